@@ -2,6 +2,7 @@
 
 mod chart;
 mod contender;
+mod crowd;
 mod fleet;
 mod keys;
 mod ours;
@@ -52,6 +53,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     if wanted(&fleet) {
         policies.extend(fleet::measure_joined(&fleet)?);
     }
+    policies.extend(measure(vec![crowd::row()]));
     report::policies(&policies);
 
     if paths.is_empty() && policies.is_empty() {

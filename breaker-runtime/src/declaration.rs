@@ -1,10 +1,12 @@
 //! The static that the attribute leaves in a function, or behind a shared `Breaker`.
 
+use crate::circuit::Circuit;
 use crate::family::{Bearer, Family};
 use crate::path::default_name;
 use crate::realm::Realm;
 use crate::target::Borrowed;
 use breaker_options::Options;
+use once_cell::race::OnceRef;
 use once_cell::sync::OnceCell;
 use smol_str::SmolStr;
 use std::borrow::Cow;
@@ -16,6 +18,8 @@ use std::time::Duration;
 #[derive(Debug)]
 pub struct Declaration {
     family: OnceCell<Arc<Family>>,
+    /// The family's root, which a call finds here in one load.
+    root: OnceRef<'static, Circuit>,
     options: Options,
     bearer: Bearer,
     /// The `name` of a [`Bearer::Named`]; else the compiler's name for something inside the item.
@@ -35,6 +39,7 @@ impl Declaration {
     pub const fn new(bearer: Bearer, name: fn() -> &'static str, options: Options) -> Self {
         Self {
             family: OnceCell::new(),
+            root: OnceRef::new(),
             options,
             bearer,
             name,
@@ -70,7 +75,7 @@ impl Declaration {
             Cow::Owned(family) => Borrowed::Owned(Arc::clone(&family.root)),
         };
         #[cfg(not(feature = "test-util"))]
-        &self.global().root
+        self.root.get_or_init(|| &self.global().root)
     }
 
     #[inline(always)]

@@ -68,7 +68,7 @@ impl Family {
     #[inline]
     pub fn anchored_root(&self) -> Target<'static> {
         let root = || Arc::clone(&self.root);
-        match self.anchors.get().or_else(|| self.anchors.get_or(|| Arc::new(Anchor(root())))) {
+        match self.anchors.get_or(|| Arc::new(Anchor(root()))) {
             Some(anchor) => Target::Anchored(Arc::clone(anchor)),
             None => Target::Owned(root()),
         }

@@ -36,18 +36,12 @@ impl Totals {
 
     #[inline(always)]
     pub fn add(&self, total: Total) {
-        match self.threads.get() {
+        match self.threads.get_or(Counts::default) {
             Some(Counts(own)) => {
                 own[total as usize].store(own[total as usize].load(Relaxed) + 1, Relaxed)
             }
-            None => self.add_first(total),
+            None => _ = self.exiting.0[total as usize].fetch_add(1, Relaxed),
         }
-    }
-
-    #[cold]
-    fn add_first(&self, total: Total) {
-        let Counts(counts) = self.threads.get_or(Counts::default).unwrap_or(&self.exiting);
-        counts[total as usize].fetch_add(1, Relaxed);
     }
 
     pub fn sum(&self, total: Total) -> u64 {

@@ -134,6 +134,8 @@ fn a_call_from_a_thread_locals_destructor_runs_and_counts() {
         succeed(&DB, 1);
         AFTER.with(|_| ());
     });
-    let successes = if cfg!(feature = "tokio") { 5 } else { 3 };
-    assert_eq!(totals(&DB), format!("successes={successes} failures=2"));
+    // Here the thread's first call comes from the destructor.
+    within_patience(|| BEFORE.with(|_| ()));
+    let successes = if cfg!(feature = "tokio") { 7 } else { 4 };
+    assert_eq!(totals(&DB), format!("successes={successes} failures=3"));
 }

@@ -63,24 +63,25 @@ impl<C: Hold, T, E> Ran<C, Result<T, E>> {
         rules: &impl Judge<Fallible<T, E>>,
         into_error: impl FnOnce(BreakerError) -> E,
     ) -> Result<T, E> {
-        self.finish(rules, |returned| returned, into_error)
+        self.finish(rules, |error| error, into_error)
     }
 
     #[inline(always)]
     pub(crate) fn direct(self, rules: &impl Judge<Fallible<T, E>>) -> Result<T, Cause<E>> {
-        self.finish(rules, |returned| returned.map_err(Cause::Failed), Cause::Breaker)
+        self.finish(rules, Cause::Failed, Cause::Breaker)
     }
 
     #[inline(always)]
     fn finish<X>(
         self,
         rules: &impl Judge<Fallible<T, E>>,
-        convert: impl FnOnce(Result<T, E>) -> Result<T, X>,
+        failed: impl FnOnce(E) -> X,
         stopped: impl FnOnce(BreakerError) -> X,
     ) -> Result<T, X> {
         match self {
             Self::Returned(circuit, admission, returned) => {
-                convert(judge(&circuit, admission, rules, returned).1)
+                // Rebuilt even where the types agree, which spares a large value one copy.
+                judge(&circuit, admission, rules, returned).1.map_err(failed)
             }
             Self::Stopped(circuit, stop) => Err(stopped(stop.into_error(&circuit))),
         }

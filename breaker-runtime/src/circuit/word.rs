@@ -1,22 +1,21 @@
 //! The machine's state and [`Shortcut`], packed into one atomic word.
 //!
 //! ```text
-//!  63                32  31   30          7   3     0
-//! │ count              │ ask │ generation  │ │ flags │
+//!  63                32  31   27    24  23          0
+//! │ count              │ ask │  flags │ generation  │
 //! ```
 //!
 //! In this order each test that a healthy call makes is one instruction with a 32-bit operand.
 
-use super::machine::{Shortcut, Ticket};
+use super::machine::{GENERATIONS, Shortcut, Ticket};
 use crate::state::State;
 
-const OPEN: u64 = 1;
-const HALF_OPEN: u64 = 2;
+const OPEN: u64 = 0x100_0000;
+const HALF_OPEN: u64 = 0x200_0000;
 /// The count is room for successes, not failures in a row.
-const WINDOWED: u64 = 4;
+const WINDOWED: u64 = 0x400_0000;
 /// The shortcut ends at the circuit's deadline.
-const TIMED: u64 = 8;
-const ONE_GENERATION: u64 = 0x80;
+const TIMED: u64 = 0x800_0000;
 /// No shortcut holds: the machine is being changed, or wants to hear everything.
 pub const ASK_MACHINE: u64 = 0x8000_0000;
 const ONE_COUNT: u64 = 0x1_0000_0000;
@@ -43,7 +42,7 @@ impl Word {
             Shortcut::Refuse { .. } => TIMED,
             Shortcut::None => ASK_MACHINE,
         };
-        Self(u64::from(generation) * ONE_GENERATION + state + shortcut)
+        Self(u64::from(generation) + state + shortcut)
     }
 
     #[inline]
@@ -57,7 +56,7 @@ impl Word {
 
     #[inline]
     pub fn generation(self) -> u32 {
-        (self.0 % ASK_MACHINE / ONE_GENERATION) as u32
+        self.0 as u32 % GENERATIONS
     }
 
     #[inline]
