@@ -70,21 +70,14 @@ impl Declaration {
     #[inline(always)]
     pub(crate) fn circuit(&'static self) -> Borrowed<'static> {
         #[cfg(feature = "test-util")]
-        return match self.family() {
-            Cow::Borrowed(family) => Borrowed::Borrowed(&family.root),
-            Cow::Owned(family) => Borrowed::Owned(Arc::clone(&family.root)),
-        };
-        #[cfg(not(feature = "test-util"))]
-        self.root.get_or_init(|| &self.global().root)
+        if let Cow::Owned(copy) = self.family() {
+            return Borrowed::Owned(Arc::clone(&copy.root));
+        }
+        Borrowed::from(self.root.get_or_init(|| &self.global().root))
     }
 
-    #[inline(always)]
+    #[inline]
     fn global(&'static self) -> &'static Arc<Family> {
-        self.family.get().unwrap_or_else(|| self.create_global())
-    }
-
-    #[cold]
-    fn create_global(&'static self) -> &'static Arc<Family> {
         self.family.get_or_init(|| self.create(Realm::global()))
     }
 

@@ -3,7 +3,7 @@
 
 #[derive(Clone, Copy)]
 pub enum Effort {
-    /// A call left the inlined path.
+    /// A call took one more step away from the inlined path.
     Detour,
     Lock,
     PreciseClock,
@@ -69,12 +69,12 @@ mod tests {
         for ok in [false, false, false, false, true] {
             assert_eq!(cost(|| call(&breaker, ok)), [1, 0, 0, 0, 0]);
         }
-        assert_eq!(cost(|| drop(breaker.acquire())), [1, 0, 0, 0, 0]);
+        assert_eq!(cost(|| drop(breaker.acquire())), [2, 0, 0, 0, 0]);
 
         let filling = warm(|counted| counted.failure_rate(0.5).window(1000).max_concurrent(1));
-        assert_eq!(cost(|| call(&filling, true)), [2, 0, 0, 0, 0]);
+        assert_eq!(cost(|| call(&filling, true)), [4, 0, 0, 0, 0]);
         let full = warm(|counted| counted.failure_rate(0.5).max_concurrent(1));
-        assert_eq!(cost(|| call(&full, true)), [2, 0, 0, 0, 0]);
+        assert_eq!(cost(|| call(&full, true)), [4, 0, 0, 0, 0]);
     }
 
     #[test]

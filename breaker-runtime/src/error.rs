@@ -94,7 +94,7 @@ impl fmt::Display for BreakerError {
 }
 
 fn rounded_up(wait: Duration) -> Duration {
-    let step_millis: u64 = if wait < Duration::from_secs(1) { 1 } else { 100 };
+    let step_millis: u64 = if wait.as_secs() == 0 { 1 } else { 100 };
     Duration::from_millis(crate::time::nanos(wait).div_ceil(step_millis * 1_000_000) * step_millis)
 }
 

@@ -193,3 +193,23 @@ fn labels(breaker: String, other: Option<(&'static str, &'static str)>) -> Vec<L
         .chain(other.map(|(key, value)| Label::new(key, value)))
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Breaker;
+
+    #[test]
+    fn a_breaker_that_is_dropped_while_it_is_read_counts_once() {
+        let breaker = Breaker::builder("brief").build().unwrap();
+        let family = Arc::downgrade(&breaker.family());
+        let figures = Figures::from([((OPENED.name, breaker.name(), None), 1)]);
+        let mut history = History::default();
+        let mut counters = |live| history.update(Figures::new(), live).1;
+
+        assert_eq!(counters(vec![(family.clone(), figures.clone())]), figures);
+        drop(breaker);
+        assert_eq!(counters(vec![(family, figures.clone())]), figures);
+        assert_eq!(counters(Vec::new()), figures);
+    }
+}

@@ -100,4 +100,12 @@ mod tests {
         assert_eq!(realm.built().len(), live.len());
         assert!(lock(&realm.built).capacity() < 16);
     }
+
+    #[test]
+    fn the_list_is_not_swept_while_it_has_room() {
+        let realm = Realm::default();
+        lock(&realm.built).reserve(10);
+        (0..10).for_each(|_| drop(realm.build("a".into(), Options::NONE, Location::caller())));
+        assert_eq!(lock(&realm.built).len(), 10);
+    }
 }

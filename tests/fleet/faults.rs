@@ -164,3 +164,16 @@ fn a_lasting_fault_is_logged_once_and_again_after_a_recovery() {
     fleet[0].fail();
     until("it warns again", || warnings(&fleet) == 2);
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn an_index_that_may_not_be_read_is_a_fault_and_not_an_empty_one() {
+    let mut fleet = Fleet::start(0, LONG);
+    fleet.server.run::<()>(&["ACL", "SETUSER", "default", "-zrevrange"]);
+    fleet.spawn();
+    until("it warns", || fleet[0].status().log.contains("NOPERM"));
+    assert!(!fleet[0].is_connected());
+
+    fleet.server.run::<()>(&["ACL", "SETUSER", "default", "+zrevrange"]);
+    until("it says so", || fleet[0].status().log.contains("connected to the fleet"));
+}

@@ -199,3 +199,15 @@ fn backoff_is_shared_whoever_probes() {
     until("four probes fail", || fleet.server.field(RECORD, "backoff") >= Some(1600));
     assert_eq!(fleet.dependency.calls().len(), 4);
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_key_that_opened_before_joining_is_a_vote() {
+    let fleet = Fleet::start(3, LONG);
+    for replica in &fleet[..2] {
+        replica.ask(&Command::Leave);
+        replica.ask(&Command::Fail(Some("eu".into())));
+        replica.ask(&Command::Join);
+    }
+    until("the key opens", || fleet[2].status().keys == [("eu".into(), "open".into())]);
+}

@@ -125,15 +125,14 @@ impl Admission {
             mode => mode == Mode::Enforce,
         };
         let in_probe = circuit.last_state() == State::HalfOpen
-            && scope::is_inside(circuit, |outer| circuit.is_current(outer.ticket));
+            && scope::is_inside(circuit, |outer| circuit.is_current(outer));
         let ticket = match if in_probe { Ok(Ticket::VOID) } else { circuit.admit(timeout) } {
             Ok(ticket) => ticket,
             Err(retry_after) if enforced => return refuse(Stop::Open(retry_after)),
             Err(_) => Ticket::VOID,
         };
 
-        let limit =
-            shared.max_concurrent().filter(|_| !scope::is_inside(circuit, |outer| outer.place));
+        let limit = shared.max_concurrent().filter(|_| !scope::is_inside(circuit, |_| true));
         let limit = limit.map(|limit| if enforced { limit } else { u32::MAX });
         if gate.abandoned() >= MOST_ABANDONED
             || limit.is_some_and(|limit| !circuit.take_place(limit))
@@ -159,7 +158,8 @@ impl Admission {
 
     #[cold]
     fn enter(self, circuit: &Circuit) -> Entered {
-        Entry::new(circuit, self.ticket(), self.extras & PLACE != 0).enter()
+        spend(Effort::Detour);
+        Entry::new(circuit, self.ticket()).enter()
     }
 
     /// Runs user code, and reports the call as a failure if that panics.
@@ -197,6 +197,7 @@ impl Admission {
 
     #[inline(never)]
     fn report_other(self, circuit: &Circuit, end: End) {
+        spend(Effort::Detour);
         self.record(circuit, end);
     }
 

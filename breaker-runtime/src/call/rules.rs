@@ -69,7 +69,7 @@ pub struct Unset;
 
 impl<Subject, Answer: Default> Rule<Subject, Answer> for Unset {
     fn ask(&self, _: &Subject) -> Answer {
-        Answer::default()
+        Default::default()
     }
 }
 

@@ -9,8 +9,7 @@ use std::cell::RefCell;
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
     circuit: usize,
-    pub ticket: Ticket,
-    pub place: bool,
+    ticket: Ticket,
 }
 
 thread_local! {
@@ -18,8 +17,8 @@ thread_local! {
 }
 
 impl Entry {
-    pub fn new(circuit: &Circuit, ticket: Ticket, place: bool) -> Self {
-        Self { circuit: std::ptr::from_ref(circuit).addr(), ticket, place }
+    pub fn new(circuit: &Circuit, ticket: Ticket) -> Self {
+        Self { circuit: std::ptr::from_ref(circuit).addr(), ticket }
     }
 
     pub fn enter(self) -> Entered {
@@ -38,10 +37,10 @@ impl Drop for Entered {
     }
 }
 
-pub fn is_inside(circuit: &Circuit, test: impl Fn(&Entry) -> bool) -> bool {
+pub fn is_inside(circuit: &Circuit, test: impl Fn(Ticket) -> bool) -> bool {
     let circuit = std::ptr::from_ref(circuit).addr();
     let find = |entries: &RefCell<Vec<Entry>>| {
-        entries.borrow().iter().any(|entry| entry.circuit == circuit && test(entry))
+        entries.borrow().iter().any(|entry| entry.circuit == circuit && test(entry.ticket))
     };
     ENTRIES.try_with(find).unwrap_or(false)
 }

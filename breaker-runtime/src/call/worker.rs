@@ -76,7 +76,7 @@ struct Job<R> {
 impl<R> Job<R> {
     fn work(&self, body: impl FnOnce() -> R) {
         match &mut *lock(&self.progress) {
-            progress @ Progress::Queued if Instant::now() < self.deadline => {
+            progress @ Progress::Queued if self.deadline.elapsed().is_zero() => {
                 *progress = Progress::Running
             }
             _ => return,

@@ -201,3 +201,18 @@ impl Circuit {
         self.word.store(Word::new(machine.state(), machine.generation(), shortcut).0, Release);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Breaker;
+
+    #[test]
+    fn no_caller_trusts_the_deadline_while_a_step_may_move_it() {
+        let breaker = Breaker::builder("stepping").build().unwrap();
+        breaker.trip();
+        let circuit = breaker.circuit();
+        let left = || circuit.shortcut_left(circuit.word());
+        assert!(left().is_some());
+        assert_eq!(circuit.step(|_, _| left()), None);
+    }
+}

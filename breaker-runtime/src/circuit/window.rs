@@ -122,3 +122,20 @@ impl Recent {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_window_has_room_until_it_holds_only_successes() {
+        let mut recent = Recent::new(Window::Calls(10));
+        let rooms = [3, 4, 5].map(|count| {
+            recent.add_successes(count);
+            recent.room().0
+        });
+        assert_eq!(rooms, [7, 3, 0]);
+        recent.add_failure();
+        assert_eq!(recent.room().0, 10);
+    }
+}

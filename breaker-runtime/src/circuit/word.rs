@@ -113,3 +113,16 @@ impl Word {
         self.0 & any_of != 0
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_with_no_room_left_must_ask_the_machine() {
+        let with =
+            |room| Word::new(State::Closed, 7, Shortcut::CountSuccesses { room, during: None });
+        assert_eq!(with(1).after_success(), Some(with(0)));
+        assert_eq!(with(0).after_success(), None);
+    }
+}

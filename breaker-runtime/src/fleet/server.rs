@@ -89,8 +89,8 @@ fn listen(messages: &mut PubSub<'_>, names: &Names, inbox: &Inbox) -> RedisResul
             }
             Ok(())
         }
-        Err(error) if error.is_timeout() => messages.ping::<Value>()?.extract_error().map(drop),
-        Err(error) => Err(error),
+        // Silence or a fault: a ping tells which.
+        Err(_) => messages.ping::<Value>()?.extract_error().map(drop),
     }
 }
 

@@ -188,3 +188,21 @@ enum Unlink {
     All,
     Unshared,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Breaker;
+
+    #[test]
+    fn only_the_fleet_s_word_brings_back_a_key_that_is_gone() {
+        let breaker = Breaker::builder("db").build().unwrap();
+        let mut worker = Worker::new(Arc::default(), 2);
+        worker.families.insert("db".into(), vec![Arc::downgrade(&breaker.family())]);
+        let id = Id { name: "db".into(), key: Some("eu".into()) };
+        assert_eq!(
+            [false, true, false].map(|heard| worker.circuits(&id, heard).count()),
+            [0, 1, 1]
+        );
+    }
+}

@@ -35,3 +35,16 @@ impl PartialEq for ByKey {
 }
 
 impl Eq for ByKey {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Breaker;
+
+    #[test]
+    fn circuits_are_equal_where_their_keys_are() {
+        let member = |key| ByKey(Breaker::builder("keyed").build().unwrap().keyed_circuit(key));
+        assert_eq!(member("a"), member("a"));
+        assert_ne!(member("a"), member("b"));
+    }
+}

@@ -39,3 +39,13 @@ impl Write for Text {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_longest_text_just_fills_the_buffer() {
+        assert_eq!(with_text(&"k".repeat(WHOLE + 1), str::len), WITH_DIGEST);
+    }
+}
