@@ -131,9 +131,8 @@ fn combinations(attribute: &Attribute, applies: impl Fn(Setting) -> bool, errors
 fn most_lenient(setting: Setting) -> Value {
     match setting {
         Setting::MaxReset | Setting::Window => Value::Time(LONGEST),
-        Setting::Fleet => Value::Switch(false),
+        Setting::FailureRate => Value::Share(1.0),
         _ if setting.is_duration() => Value::Time(Duration::from_millis(1)),
-        _ if setting.is_share() => Value::Share(1.0),
         _ => Value::Count(1),
     }
 }

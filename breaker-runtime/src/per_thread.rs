@@ -101,6 +101,7 @@ mod tests {
         let mut seen: Vec<usize> = values.iter().copied().collect();
         seen.sort_unstable();
         assert_eq!(seen, Vec::from_iter(0..THREADS));
+        assert!(std::iter::successors(Some(values), |block| block.more.get()).count() < 16);
     }
 
     #[test]

@@ -78,7 +78,12 @@ async fn a_returned_future_may_give_impl_trait() {
     fn call(text: &str) -> impl Future<Output = Reply<impl Iterator<Item = char>>> {
         std::future::ready(Ok(text.chars()))
     }
+    #[circuit_breaker]
+    fn nested() -> impl Future<Output = Reply<(u8, [impl ToString; 1])>> {
+        std::future::ready(Ok((1, [2])))
+    }
     assert_eq!(call("ab").await.unwrap().count(), 2);
+    assert_eq!(nested().await.unwrap().1[0].to_string(), "2");
 }
 
 #[test]
@@ -134,4 +139,20 @@ fn the_future_grows_by_at_most_320_bytes_and_its_arguments() {
     }
     let growth = size_of_val(&guarded([0; 64])) - size_of_val(&plain([0; 64]));
     assert!(growth <= 320 + 64, "grew by {growth}");
+}
+
+#[tokio::test]
+async fn a_returned_future_outlives_the_owner_of_its_breaker() {
+    struct Client(breaker_runtime::Breaker);
+    impl Client {
+        #[circuit_breaker(breaker = self.0)]
+        fn call(&self) -> impl Future<Output = Reply> + use<> {
+            async { down() }
+        }
+    }
+    let client =
+        Client(breaker_runtime::Breaker::builder("owned").max_failures(1).build().unwrap());
+    let (first, second) = (client.call(), client.call());
+    drop(client);
+    assert_eq!([first.await, second.await], TRIPS);
 }

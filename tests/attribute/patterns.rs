@@ -126,3 +126,15 @@ fn a_pinned_argument_is_lent_to_the_body_and_then_to_the_fallback() {
     }
     assert_eq!(bump(std::pin::pin!(1)), Ok(2));
 }
+
+#[test]
+fn a_receiver_drops_whole_though_the_body_takes_one_field() {
+    struct Both<'a>(#[allow(dead_code)] Noisy<'a>, Noisy<'a>);
+    impl Both<'_> {
+        twins!(plain guarded [] (self) -> Reply { Ok(std::hint::black_box(&self.1).0) });
+    }
+    let log = RefCell::new(Vec::new());
+    for method in [Both::plain, Both::guarded] {
+        assert_eq!((method(Both(Noisy(0, &log), Noisy(1, &log))), log.take()), (Ok(1), vec![0, 1]));
+    }
+}

@@ -193,3 +193,31 @@ async fn an_exclusive_receiver_may_be_shared_moved_or_replaced() {
     assert_eq!([client.shared(), client.moved().await, client.replaced()], [Ok(1), Ok(2), Ok(2)]);
     assert_eq!(client.drained().unwrap().unwrap().count(), 2);
 }
+
+#[test]
+fn a_receiver_that_no_option_needs_is_left_as_written() {
+    struct Client(u8);
+    impl Client {
+        #[circuit_breaker]
+        #[allow(clippy::needless_arbitrary_self_type)]
+        fn replaced(mut self: &mut Self) -> Reply<String> {
+            self.0 += 1;
+            self = Box::leak(Box::new(Self(7)));
+            Ok(format!("{} {}", stringify!(self), self.0))
+        }
+    }
+    assert_eq!(Client(1).replaced().unwrap(), "self 7");
+}
+
+#[test]
+fn renaming_the_receiver_changes_nothing_else() {
+    struct Client(u8);
+    impl Client {
+        #[circuit_breaker(fallback = Default::default)]
+        fn passed_on(&mut self) -> Reply<(String, [u8; 1])> {
+            let this = self;
+            Ok((String::from("{self}"), [this.0 + 1]))
+        }
+    }
+    assert_eq!(Client(1).passed_on(), Ok((String::from("{self}"), [2])));
+}

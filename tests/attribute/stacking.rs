@@ -22,6 +22,12 @@ trait Api: Send {
         0
     }
 
+    #[circuit_breaker(fallback = second)]
+    async fn pairs(&self, (first, _): (u8, u8), (second, _): (u8, u8)) -> Reply {
+        assert_eq!((first, second), (1, 3));
+        down()
+    }
+
     #[circuit_breaker(timeout = "1s", fallback = ())]
     async fn unit(&self) {
         std::future::pending::<()>().await;
@@ -66,6 +72,7 @@ async fn async_trait_methods_are_guarded() {
     assert_eq!([api.traced().await, api.traced().await], TRIPS);
     assert_eq!(api.change((2, "10".into()), &mut Vec::new()).await, Ok(15));
     assert_eq!((api.provided().await, api.unit().await), (5, ()));
+    assert_eq!(api.pairs((1, 2), (3, 4)).await, Ok(3));
     assert_eq!(api.spend("abc".into()).await, Ok(3));
 }
 

@@ -176,11 +176,6 @@ impl Arguments {
         if is_marked_unused(whole) {
             lints.extend(code!(#[allow(clippy::no_effect_underscore_binding)]));
         }
-        // `ref mut` borrows from the whole.
-        let whole_mut = names
-            .iter()
-            .any(|name| name.by_ref.is_some() && name.mutability.is_some())
-            .then(|| code!(mut));
 
         if self.offered.is_some() {
             let kept = self.keep_whole(param, &code!(arguments), &cfg);
@@ -188,7 +183,7 @@ impl Arguments {
         }
         let unpacked = is_unpacked(attribute, param);
         if unpacked {
-            self.unpacked.extend(code!(#cfg let #whole_mut #whole = #whole; #cfg #[allow(unused_mut, unused_variables, clippy::used_underscore_binding)] let #pattern = #whole;));
+            self.unpacked.extend(code!(#cfg let mut #whole = #whole; #cfg #[allow(unused_mut, unused_variables, clippy::used_underscore_binding)] let #pattern = #whole;));
         }
         if !unpacked
             && names.iter().any(|name| name.mutability.is_some() && attribute.uses(&name.ident))
@@ -219,8 +214,9 @@ impl Arguments {
             if is_lent { self.lend(param, &cfg) } else { self.hand_over(Some(param), whole, &cfg) };
         self.rebound.extend(match param.destructuring() {
             // What the pattern leaves unbound drops with the whole, in the arguments' order.
+            // That is `mut` for a `ref mut` in the pattern.
             Some(_) => {
-                code!(#cfg let #whole_mut #whole = #value; #cfg #lints let #pattern = #whole;)
+                code!(#cfg let mut #whole = #value; #cfg #lints let #pattern = #whole;)
             }
             None => code!(#cfg #lints let #pattern = #value;),
         });

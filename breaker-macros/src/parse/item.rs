@@ -27,9 +27,7 @@ impl Item {
         // The body stays one untouched token, whether or not syn could parse it.
         if let Some(last) = trees.pop() {
             match &unwrapped(last.clone().into())[..] {
-                [TokenTree::Group(group)] if group.delimiter() == Delimiter::Brace => {
-                    block = Some(group.clone())
-                }
+                [TokenTree::Group(group)] => block = Some(group.clone()),
                 _ => trees.push(last),
             }
         }

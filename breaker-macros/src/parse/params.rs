@@ -169,7 +169,6 @@ pub fn bindings(pattern: &Pat) -> Vec<&PatIdent> {
         Pat::Struct(fields) => {
             fields.fields.iter().flat_map(|field| bindings(&field.pat)).collect()
         }
-
         Pat::Or(cases) => cases.cases.first().map(bindings).unwrap_or_default(),
         _ => Vec::new(),
     }

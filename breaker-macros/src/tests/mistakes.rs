@@ -47,6 +47,8 @@ fn values_are_judged_by_their_option() {
         ("name = \"a\", fleet = ON", STATIC, &["takes a literal"]),
         ("name = \" \"", STATIC, &["blank"]),
         ("name = NAME", STATIC, &[]),
+        ("crate = ::renamed", FUNCTION, &[]),
+        ("crate = <A as B>::c", FUNCTION, &["takes a path"]),
         ("key = 3", FUNCTION, &["name an argument"]),
         ("key = \"a b\"", FUNCTION, &["name an argument"]),
         ("key = |city| city", FUNCTION, &["not a closure"]),
@@ -159,7 +161,7 @@ fn a_sync_timeout_refuses_what_it_cannot_copy() {
 
 #[test]
 fn options_cannot_use_what_may_still_be_borrowed() {
-    let cases: [(&str, &[&str]); 10] = [
+    let cases: [(&str, &[&str]); 11] = [
         ("fn f(a: &mut A) -> &u8 {}", &["still borrow"]),
         ("fn f(a: &mut A) -> B<'_> {}", &["still borrow"]),
         ("fn f(self, a: &'_ mut A) -> &u8 {}", &["still borrow"]),
@@ -169,6 +171,7 @@ fn options_cannot_use_what_may_still_be_borrowed() {
         ("fn f(&self, a: &mut A) -> &u8 {}", &[]),
         ("fn f<'a, 'b>(a: &'a mut A, b: &'b B) -> &'b u8 {}", &[]),
         ("fn f(a: &'_ mut A) -> &'static u8 {}", &[]),
+        ("fn f<'a>(a: &'a mut A) {}", &[]),
         ("fn f(a: &A) -> &u8 {}", &[]),
     ];
     for (item, expected) in cases {

@@ -1,5 +1,6 @@
 //! Tests of the rewriting alone. What the output means is tested under `tests/` in the workspace.
 
+mod choices;
 mod expansions;
 mod generated;
 mod mistakes;

@@ -27,7 +27,6 @@ pub use core::result::Result::{Err, Ok};
 pub use core::time::Duration;
 pub use inventory::submit;
 pub use probe::{Probe, never};
-
 pub use shape::{Absent, Called, Given, spare};
 pub use std::boxed::Box;
 

@@ -6,7 +6,6 @@ use crate::error::{BreakerError, Cause};
 use crate::target::Hold;
 use std::fmt::{Debug, Display};
 use std::marker::PhantomData;
-
 use std::time::Duration;
 
 impl<R> Probe<0, R> {

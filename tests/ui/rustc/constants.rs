@@ -8,6 +8,9 @@ const HOUR: Duration = Duration::from_secs(3600);
 #[circuit_breaker(max_failures = NONE, reset = HOUR, max_reset = "1m")]
 static OUT_OF_RANGE: Breaker;
 
+#[circuit_breaker(failure_rate = "50%", window = NONE + 10, min_calls = 20)]
+static TOO_SMALL: Breaker;
+
 #[circuit_breaker(probes = HALF)]
 static NOT_WHOLE: Breaker;
 
