@@ -9,7 +9,10 @@ use syn::{Expr, LitStr};
 /// `code!(at tokens => …)` also makes its errors point at those tokens.
 macro_rules! code {
     (at $tokens:expr => $($code:tt)*) => {
-        quote::quote_spanned!(proc_macro2::Span::mixed_site().located_at(syn::spanned::Spanned::span(&$tokens))=> $($code)*)
+        quote::quote_spanned!(
+            proc_macro2::Span::mixed_site().located_at(syn::spanned::Spanned::span(&$tokens))=>
+            $($code)*
+        )
     };
     ($($code:tt)*) => {
         quote::quote_spanned!(proc_macro2::Span::mixed_site()=> $($code)*)
@@ -58,7 +61,9 @@ fn is_variable(before: &[TokenTree], after: &[TokenTree]) -> bool {
 
 fn is_macro_input(before: &[TokenTree]) -> bool {
     matches!(before, [.., TokenTree::Ident(name), TokenTree::Punct(bang)]
-        if bang.as_char() == '!' && bang.spacing() == Spacing::Alone && syn::parse2::<Ident>(name.to_token_stream()).is_ok())
+        if bang.as_char() == '!'
+            && bang.spacing() == Spacing::Alone
+            && syn::parse2::<Ident>(name.to_token_stream()).is_ok())
 }
 
 /// Whether this is a format string that captures `name`.
@@ -132,7 +137,8 @@ fn rebuild(code: TokenStream, rename: bool, in_macro: bool) -> TokenStream {
 }
 
 fn is_lone_equals(tree: Option<&TokenTree>) -> bool {
-    matches!(tree, Some(TokenTree::Punct(punct)) if punct.as_char() == '=' && punct.spacing() == Spacing::Alone)
+    matches!(tree, Some(TokenTree::Punct(punct))
+        if punct.as_char() == '=' && punct.spacing() == Spacing::Alone)
 }
 
 /// The compiler ignores the invisible brackets round a `$fragment` once a macro has rebuilt them,

@@ -37,7 +37,8 @@ pub fn shared_static(attribute: &Attribute, errors: &mut Errors) {
 }
 
 pub fn function(attribute: &Attribute, function: &Function, errors: &mut Errors) {
-    let on_static = "`#[circuit_breaker(name = \"weather\")] static WEATHER: Breaker;`, and write `breaker = WEATHER` here";
+    let on_static = "`#[circuit_breaker(name = \"weather\")] static WEATHER: Breaker;`, and write \
+                     `breaker = WEATHER` here";
     refuse(
         attribute,
         "name",
@@ -95,7 +96,14 @@ pub fn function(attribute: &Attribute, function: &Function, errors: &mut Errors)
     signature(function, errors);
     for param in function.params.iter().filter(|param| param.outlives_body) {
         if let Some(name) = param.names().into_iter().find(|name| attribute.uses_after_body(name)) {
-            errors.at(&param.written, format!("the result may still borrow `{name}` mutably, so no fallback or classifier can use it; return an owned value from an `async fn` or a plain one, or leave `{name}` out of the options"));
+            errors.at(
+                &param.written,
+                format!(
+                    "the result may still borrow `{name}` mutably, so no fallback or \
+                     classifier can use it; return an owned value from an `async fn` or a \
+                     plain one, or leave `{name}` out of the options"
+                ),
+            );
         }
     }
     if matches!(function.body, Body::Sync) && attribute.written("timeout").is_some() {
@@ -141,7 +149,13 @@ fn most_lenient(setting: Setting) -> Value {
 fn constant(name: &str, value: &Expr, function: &Function, errors: &mut Errors) {
     if function.params.iter().flat_map(Param::names).any(|argument| uses_variable(value, argument))
     {
-        errors.at(value, format!("`{name}` must be a constant; to choose it while running, use `Breaker::builder` and write `breaker = self.breaker`"));
+        errors.at(
+            value,
+            format!(
+                "`{name}` must be a constant; to choose it while running, use \
+                 `Breaker::builder` and write `breaker = self.breaker`"
+            ),
+        );
     } else if contains(value, &|tree: &TokenTree, _: &[TokenTree]| is_word(Some(tree), "Self")) {
         errors.at(
             value,
@@ -166,11 +180,19 @@ fn signature(function: &Function, errors: &mut Errors) {
         .iter()
         .find(|attr| attr.path().is_ident("track_caller") && !matches!(function.body, Body::Async))
     {
-        errors.at(tracked, "the guarded body runs in a closure, which loses the caller's location; put `#[track_caller]` on a wrapper that passes `Location::caller()` in");
+        errors.at(
+            tracked,
+            "the guarded body runs in a closure, which loses the caller's location; put \
+             `#[track_caller]` on a wrapper that passes `Location::caller()` in",
+        );
     }
     if let Body::ReturnsFuture(Wrap::Opaque { lost_bounds, .. }) = &function.body {
         for bound in lost_bounds {
-            errors.at(bound, "the guarded future cannot keep this bound; remove it, or add it in a function that wraps this one");
+            errors.at(
+                bound,
+                "the guarded future cannot keep this bound; remove it, or add it in a \
+                 function that wraps this one",
+            );
         }
     }
 }
@@ -188,9 +210,21 @@ fn sync_timeout(function: &Function, errors: &mut Errors) {
                 || (borrows(&param.ty)
                     && !(param.passing == Passing::Shared && spelling.contains("Arc<"))))
         {
-            errors.at(&param.written, format!("{because}, which cannot have this `self`; take `self: &Arc<Self>` or an owned `self`, {or_else}"));
+            errors.at(
+                &param.written,
+                format!(
+                    "{because}, which cannot have this `self`; take `self: &Arc<Self>` or an \
+                     owned `self`, {or_else}"
+                ),
+            );
         } else if borrows(&param.ty) && !is_copied {
-            errors.at(&param.written, format!("{because}, which cannot borrow this; take an `Arc` or an owned value, {or_else}"));
+            errors.at(
+                &param.written,
+                format!(
+                    "{because}, which cannot borrow this; take an `Arc` or an owned value, \
+                     {or_else}"
+                ),
+            );
         }
     }
     if let Some(output) = function.output().filter(|output| borrows(output)) {

@@ -183,7 +183,11 @@ impl Arguments {
         }
         let unpacked = is_unpacked(attribute, param);
         if unpacked {
-            self.unpacked.extend(code!(#cfg let mut #whole = #whole; #cfg #[allow(unused_mut, unused_variables, clippy::used_underscore_binding)] let #pattern = #whole;));
+            self.unpacked.extend(code! {
+                #cfg let mut #whole = #whole;
+                #[allow(unused_mut, unused_variables, clippy::used_underscore_binding)]
+                #cfg let #pattern = #whole;
+            });
         }
         if !unpacked
             && names.iter().any(|name| name.mutability.is_some() && attribute.uses(&name.ident))

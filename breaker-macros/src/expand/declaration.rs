@@ -153,7 +153,9 @@ fn value(setting: Setting, given: &Given) -> TokenStream {
 /// `10 * 10` has no type until it is cast, so no method can be picked by it.
 fn has_own_type(expression: &Expr) -> bool {
     contains(expression, &|tree: &TokenTree, after: &[TokenTree]| {
-        let is_called = matches!(after.first(), Some(TokenTree::Group(group)) if group.delimiter() == proc_macro2::Delimiter::Parenthesis);
-        matches!(tree, TokenTree::Ident(name) if is_called || name.to_string().starts_with(char::is_uppercase))
+        let is_called = matches!(after.first(), Some(TokenTree::Group(group))
+            if group.delimiter() == proc_macro2::Delimiter::Parenthesis);
+        matches!(tree, TokenTree::Ident(name)
+            if is_called || name.to_string().starts_with(char::is_uppercase))
     })
 }

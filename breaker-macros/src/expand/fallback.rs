@@ -66,7 +66,12 @@ impl Expansion<'_> {
 
     /// `judged` gives `Ok` of the function's value, or `Err` of the cause.
     pub(super) fn fall_back(&self, fallback: &Fallback<'_>, judged: &TokenStream) -> TokenStream {
-        let with_cause = code!(let __cause = match #judged { __rt::Ok(__value) => return __value, __rt::Err(__cause) => __cause };);
+        let with_cause = code! {
+            let __cause = match #judged {
+                __rt::Ok(__value) => return __value,
+                __rt::Err(__cause) => __cause
+            };
+        };
         // The cause is gone before an expression that may `await`.
         let without_cause = code!(if let __rt::Ok(__value) = #judged { return __value; });
         let mut receiver = TokenStream::new();
@@ -108,7 +113,10 @@ impl Expansion<'_> {
             #receiver
             #may_diverge
             #first_fit
-            let __later = match #step { __rt::Step::Now(__value) => return __value, __rt::Step::Later(__later) => __later };
+            let __later = match #step {
+                __rt::Step::Now(__value) => return __value,
+                __rt::Step::Later(__later) => __later
+            };
             #second_fit
             #now
         }

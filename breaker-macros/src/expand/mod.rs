@@ -101,7 +101,13 @@ impl Expansion<'_> {
                 } else {
                     code!(__call.run(__body))
                 };
-                code!(#returns #prepare let __body = __returns.closure(#capture || #body); let __ran = #run; #finish)
+                code! {
+                    #returns
+                    #prepare
+                    let __body = __returns.closure(#capture || #body);
+                    let __ran = #run;
+                    #finish
+                }
             }
             Body::Async => in_async_block(&self.function.block),
             Body::AsyncTrait(block) => {
@@ -119,12 +125,20 @@ impl Expansion<'_> {
             }
             Body::ReturnsFuture(wrap) => {
                 let body = self.body(&self.function.block, code!(__rt::never()), false);
-                let guarded = code!(at output => async move { if false { return __returns.never(); } #run_async });
+                let guarded = code!(at output => async move {
+                    if false { return __returns.never(); }
+                    #run_async
+                });
                 match wrap {
                     Wrap::Opaque { output, unpin, .. } => {
                         let guarded =
                             if *unpin { code!(__rt::Box::pin(#guarded)) } else { guarded };
-                        code!(let __returns = __rt::Probe::<0, #output>::NEW; #prepare let __body = __returns.future(move || #body); #guarded)
+                        code! {
+                            let __returns = __rt::Probe::<0, #output>::NEW;
+                            #prepare
+                            let __body = __returns.future(move || #body);
+                            #guarded
+                        }
                     }
                     Wrap::Boxed => {
                         let (declared, boxer) = (

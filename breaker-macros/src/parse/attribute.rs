@@ -172,26 +172,53 @@ impl Attribute {
     }
 
     fn set_code(&mut self, name: &'static str, value: &Expr) -> Result<(), String> {
-        let text = match bare(value) {
-            Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => Some(text.value()),
-            _ => None,
-        };
-        match (name, bare(value), text) {
-            ("name", _, Some(text)) => breaker_options::check_name(&text)?,
-            ("name", Expr::Path(path), _) if !values::is_constant_name(&path.path) => return Err(format!("`name` needs quotes; write `name = \"{}\"`", values::spelled(path))),
-            ("crate", Expr::Path(path), _) if syn::parse2::<syn::ItemUse>(code!(use #path;)).is_ok() => self.runtime = path.to_token_stream(),
-            ("crate", ..) => return Err("`crate` takes a path without quotes, as in `crate = ::renamed`".to_owned()),
-            ("breaker", Expr::Lit(_), _) => return Err("breakers are shared through a static, not by name; declare `#[circuit_breaker] static SHARED: Breaker;` and write `breaker = SHARED`".to_owned()),
-            ("key", Expr::Lit(_), Some(text)) if syn::parse_str::<Path>(&text).is_ok() => return Err(format!("a fixed `key` would never tell two calls apart; to key by an argument, write `key = {text}`")),
-            ("key", Expr::Lit(_), _) => return Err("a fixed `key` would never tell two calls apart; name an argument, as in `key = host`".to_owned()),
-            ("key", Expr::Closure(_), _) => return Err("`key` is an expression over the arguments, not a closure; write it as in `key = request.host`".to_owned()),
-            ("fallback", Expr::Closure(closure), _) if closure.inputs.len() > 1 => return Err("a fallback closure takes only the cause; write `|cause| …`, and name the arguments inside it".to_owned()),
-            ("failure_if" | "ignore" | "open_for" | "into_error", Expr::Lit(_), _) => return Err(format!("`{name}` takes a closure or a function, without quotes")),
-            _ => {}
+        match (name, bare(value)) {
+            ("name", Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. })) => {
+                breaker_options::check_name(&text.value())?
+            }
+            ("crate", Expr::Path(path))
+                if syn::parse2::<syn::ItemUse>(code!(use #path;)).is_ok() =>
+            {
+                self.runtime = path.to_token_stream()
+            }
+            (_, value) => misuse(name, value).map_or(Ok(()), Err)?,
         }
         self.code.push((name, value.clone()));
         Ok(())
     }
+}
+
+/// What to write instead, if this is a kind of expression that the option cannot mean.
+fn misuse(name: &str, value: &Expr) -> Option<String> {
+    let fixed_key = "a fixed `key` would never tell two calls apart";
+    Some(match (name, value) {
+        ("name", Expr::Path(path)) if !values::is_constant_name(&path.path) => {
+            format!("`name` needs quotes; write `name = \"{}\"`", values::spelled(path))
+        }
+        ("crate", _) => "`crate` takes a path without quotes, as in `crate = ::renamed`".into(),
+        ("breaker", Expr::Lit(_)) => format!(
+            "breakers are shared through a static, not by name; \
+             declare `#[circuit_breaker] static SHARED: Breaker;` and write `{name} = SHARED`"
+        ),
+        ("key", Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }))
+            if syn::parse_str::<Path>(&text.value()).is_ok() =>
+        {
+            format!("{fixed_key}; to key by an argument, write `key = {}`", text.value())
+        }
+        ("key", Expr::Lit(_)) => format!("{fixed_key}; name an argument, as in `key = host`"),
+        ("key", Expr::Closure(_)) => format!(
+            "`{name}` is an expression over the arguments, not a closure; \
+             write it as in `{name} = request.host`"
+        ),
+        ("fallback", Expr::Closure(closure)) if closure.inputs.len() > 1 => format!(
+            "a {name} closure takes only the cause; \
+             write `|cause| …`, and name the arguments inside it"
+        ),
+        ("failure_if" | "ignore" | "open_for" | "into_error", Expr::Lit(_)) => {
+            format!("`{name}` takes a closure or a function, without quotes")
+        }
+        _ => return None,
+    })
 }
 
 /// Takes `max-failures` as one name, so that it can be corrected as one.

@@ -3,7 +3,7 @@
 use super::params::Param;
 use super::types::{infer_impl_trait, inside, last_segment, peeled};
 use super::values::bare;
-use crate::tokens::{is_punct, keep_precedence};
+use crate::tokens::{contains, is_punct, is_word, keep_precedence};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::Parser;
@@ -169,9 +169,10 @@ fn opaque_future(opaque: &syn::TypeImplTrait) -> Option<Wrap> {
 
 fn statements(block: &Group) -> Option<Vec<Stmt>> {
     // Most bodies are ruled out without being parsed.
-    let boxes = |tree: &TokenTree, _: &[TokenTree]| matches!(tree, TokenTree::Ident(name) if name == "pin" || name == "boxed" || name == "boxed_local");
-    crate::tokens::contains(block.stream(), &boxes)
-        .then(|| Block::parse_within.parse2(block.stream()).ok())?
+    let boxes = |tree: &TokenTree, _: &[TokenTree]| {
+        ["pin", "boxed", "boxed_local"].iter().any(|word| is_word(Some(tree), word))
+    };
+    contains(block.stream(), &boxes).then(|| Block::parse_within.parse2(block.stream()).ok())?
 }
 
 fn tail(statements: &[Stmt]) -> Option<&Expr> {

@@ -33,7 +33,11 @@ impl Item {
         }
         let parser = |input: ParseStream<'_>| Self::parse_head(input, block, errors);
         parser.parse2(trees.into_iter().collect()).unwrap_or_else(|_| {
-            errors.at(TokenStream::new(), "`#[circuit_breaker]` goes on a function or method, or on `static NAME: Breaker;`; for an `impl` or a trait, put it on each method");
+            errors.at(
+                TokenStream::new(),
+                "`#[circuit_breaker]` goes on a function or method, or on \
+                 `static NAME: Breaker;`; for an `impl` or a trait, put it on each method",
+            );
             None
         })
     }
@@ -52,7 +56,11 @@ impl Item {
         let signature: Signature = input.parse()?;
         let Some(block) = block else {
             input.parse::<Token![;]>()?;
-            errors.at(&signature.ident, "this method has no body to guard; put `#[circuit_breaker]` on each implementation of it");
+            errors.at(
+                &signature.ident,
+                "this method has no body to guard; put `#[circuit_breaker]` on each \
+                 implementation of it",
+            );
             return Ok(None);
         };
         Ok(Some(Self::Function(Box::new(Function::new(attrs, visibility, signature, block)))))

@@ -99,5 +99,8 @@ impl Visitor<'_> for TextOf<'_> {
         )
     }
 
-    as_text!(visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_i128(i128) visit_u128(u128) visit_f64(f64) visit_str(&str));
+    as_text! {
+        visit_bool(bool) visit_f64(f64) visit_str(&str)
+        visit_i64(i64) visit_u64(u64) visit_i128(i128) visit_u128(u128)
+    }
 }

@@ -67,7 +67,8 @@ pub trait Parameters<F> {
 macro_rules! parameters {
     ([$($receiver:ident)?] [$($argument:ident)*] [$($cause:ident)?]) => {
         #[allow(non_snake_case)]
-        impl<Fallback, Answer, $($receiver,)? $($argument,)* $($cause,)?> Parameters<Fallback> for (($($receiver,)?), ($($argument,)*), ($($cause,)?))
+        impl<Fallback, Answer, $($receiver,)? $($argument,)* $($cause,)?> Parameters<Fallback>
+            for (($($receiver,)?), ($($argument,)*), ($($cause,)?))
         where
             Fallback: FnOnce($($receiver,)? $($argument,)* $($cause,)?) -> Answer,
         {
@@ -234,11 +235,10 @@ pub struct Called<S>(pub S);
 #[macro_export]
 macro_rules! __fits {
     ($fits:ident, $message:tt, $note:tt) => {
+        #[diagnostic::on_unimplemented(message = $message, note = $note)]
         #[diagnostic::on_unimplemented(
-                            message = $message,
-                            label = "must take all of them or none, then the `Cause` or not",
-                            note = $note
-                        )]
+            label = "must take all of them or none, then the `Cause` or not"
+        )]
         trait $fits {
             type Same;
             fn same(self) -> Self::Same;
@@ -259,8 +259,11 @@ macro_rules! __fits {
 pub struct Uncalled<S>(pub S);
 
 macro_rules! shapes {
-    ($($rank:literal [$($generic:ident)*] $offered:ty: $found:ident $receiver:ident $arguments:ident $why:ident $(if $parameters:ty)?;)*) => {$(
-        impl<F, $($generic,)* A, E> Probe<$rank, Offer<F, $offered, A, E>> $(where $parameters: Parameters<F>)? {
+    ($($rank:literal [$($generic:ident)*] $offered:ty:
+        $found:ident $receiver:ident $arguments:ident $why:ident $(if $parameters:ty)?;)*) => {$(
+        impl<F, $($generic,)* A, E> Probe<$rank, Offer<F, $offered, A, E>>
+        $(where $parameters: Parameters<F>)?
+        {
             #[inline]
             pub fn shape(&self) -> $found<Shape<$receiver, $arguments, $why, E>> {
                 $found(Shape { receiver: $receiver, arguments: $arguments, cause: PhantomData })
