@@ -111,8 +111,12 @@ fn racing_transitions_are_heard_as_one_unbroken_chain() {
             db.close();
         }
     });
-    let chain: Vec<(State, State)> = heard.try_iter().collect();
-    assert_eq!(chain.len() as u64, 2 * db.snapshot().opened);
+    let changes = 2 * db.snapshot().opened;
+    drop(db);
+    // The listener goes with the breaker, once the last change is delivered.
+    let chain: Vec<(State, State)> =
+        std::iter::from_fn(|| heard.recv_timeout(PATIENCE).ok()).collect();
+    assert_eq!(chain.len() as u64, changes);
     assert!(chain.windows(2).all(|pair| pair[0].1 == pair[1].0));
 }
 

@@ -140,7 +140,9 @@ fn most_lenient(setting: Setting) -> Value {
     match setting {
         Setting::MaxReset | Setting::Window => Value::Time(LONGEST),
         Setting::FailureRate => Value::Share(1.0),
-        _ if setting.is_duration() => Value::Time(Duration::from_millis(1)),
+        Setting::Reset | Setting::SlowCall | Setting::Timeout => {
+            Value::Time(Duration::from_millis(1))
+        }
         _ => Value::Count(1),
     }
 }

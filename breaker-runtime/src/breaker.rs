@@ -5,7 +5,7 @@ use crate::circuit::Circuit;
 use crate::declaration::Declaration;
 use crate::error::BreakerError;
 use crate::events::{Subscription, Transition};
-use crate::family::Family;
+use crate::family::{Bearer, Family};
 use crate::snapshot::{Snapshot, shown_state};
 use crate::state::{Mode, State};
 use crate::target::{Borrowed, Target};
@@ -131,14 +131,19 @@ impl Breaker {
     /// The state, mode, settings and totals.
     #[must_use]
     pub fn snapshot(&self) -> Snapshot {
-        let circuit = &self.circuit();
-        Snapshot::take(circuit, Circuit::state)
+        Snapshot::take(&self.circuit())
     }
 
     /// Opens the circuit for `reset`, and those of the keys now kept. On a key's breaker, opens
     /// that key alone.
     pub fn trip(&self) {
-        self.each_circuit(|circuit| circuit.step(|machine, now| machine.trip(now)));
+        // All calls of a function with `key` go to its keys, so no probe would close its root.
+        let has_root = self.family().bearer != Bearer::KeyedFunction;
+        self.each_circuit(|circuit| {
+            if has_root || circuit.key.is_some() {
+                circuit.step(|machine, now| machine.trip(now));
+            }
+        });
     }
 
     /// Closes the circuit and those of its keys, and forgets their failures. On a key's breaker,
@@ -157,7 +162,7 @@ impl Breaker {
     /// Calls `listener` for each transition of this breaker and its keys, once and in order. On a
     /// key's breaker, for that key alone.
     ///
-    /// It runs on a thread that caused a transition, outside every lock, and should be quick.
+    /// It runs outside every lock, mostly on a thread that caused a transition, and should be quick.
     pub fn on_transition(
         &self,
         listener: impl Fn(&Transition) + Send + Sync + 'static,

@@ -87,6 +87,19 @@ mod tests {
         assert_eq!(cost(|| breaker.state()), [0, 0, 0, 1, 0]);
     }
 
+    #[cfg(feature = "tokio")]
+    #[test]
+    fn the_caller_of_a_slow_sync_body_sleeps() {
+        let breaker = warm(|plain| plain);
+        let body = || {
+            std::thread::sleep(Duration::from_millis(100));
+            Ok::<(), ()>(())
+        };
+        let [_, locks, ..] = cost(|| breaker.guard().timeout(HOUR).call(body));
+        // It looks once for each time that it yields, which it does for only microseconds.
+        assert!(locks < 1000, "it looked {locks} times");
+    }
+
     #[cfg(feature = "test-util")]
     #[test]
     fn a_refusal_on_a_precise_clock_takes_no_lock_either() {

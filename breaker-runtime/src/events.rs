@@ -105,14 +105,19 @@ impl<T> Outbox<T> {
         lock(&self.0).items.push_back(item);
     }
 
-    pub fn drain(&self, deliver: impl Fn(T)) {
-        if std::mem::replace(&mut lock(&self.0).draining, true) {
-            return;
-        }
-        while let Some(item) = self.next() {
+    /// Whether the queue is now this thread's to empty.
+    pub fn claim(&self) -> bool {
+        !std::mem::replace(&mut lock(&self.0).draining, true)
+    }
+
+    /// Delivers up to `most` items, and says whether it found the queue empty and gave it up.
+    pub fn drain(&self, most: usize, deliver: impl Fn(T)) -> bool {
+        for _ in 0..most {
+            let Some(item) = self.next() else { return true };
             // A log subscriber may panic too, and that must not leave the queue claimed.
             let _ = catch_unwind(AssertUnwindSafe(|| deliver(item)));
         }
+        false
     }
 
     fn next(&self) -> Option<T> {

@@ -39,6 +39,8 @@ mod call;
 mod circuit;
 mod clock;
 mod declaration;
+#[cfg(feature = "metrics")]
+mod departed;
 mod direct;
 mod effort;
 mod error;

@@ -5,7 +5,7 @@
 //!
 //! | Metric | Labels besides `breaker` |
 //! | --- | --- |
-//! | `circuit_breaker_state` | `state`: 1 for the present one, else 0 |
+//! | `circuit_breaker_state` | `state`: 1 for the present one, else 0. Breakers of one name add up |
 //! | `circuit_breaker_mode` | `mode`: likewise |
 //! | `circuit_breaker_keys` | `state` |
 //! | `circuit_breaker_abandoned_calls` | |
@@ -14,17 +14,17 @@
 //! | `circuit_breaker_fallbacks_total` | |
 //! | `circuit_breaker_opened_total` | |
 
+use crate::breaker::Breaker;
 use crate::circuit::Circuit;
 use crate::clock;
-use crate::family::Family;
 use crate::realm::{AtFirstBreaker, Realm};
-use crate::snapshot::Snapshot;
+use crate::snapshot::shown_state;
 use crate::state::{Mode, State};
-use crate::sync::{Mutex, lock};
+use crate::totals::{Sums, Total};
 use metrics::{Label, counter, describe_counter, describe_gauge, gauge};
-use once_cell::sync::Lazy;
+use smol_str::SmolStr;
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 struct Metric {
@@ -56,10 +56,6 @@ const STATES: [(State, &str); 3] =
 const MODES: [(Mode, &str); 3] =
     [(Mode::Enforce, "enforce"), (Mode::Observe, "observe"), (Mode::ForcedOpen, "forced_open")];
 
-/// A metric, a breaker's name and at most one more label.
-type Series = (&'static str, String, Option<(&'static str, &'static str)>);
-type Figures = HashMap<Series, u64>;
-
 inventory::submit!(AtFirstBreaker(|| {
     let publish_for_good = || {
         loop {
@@ -73,21 +69,19 @@ inventory::submit!(AtFirstBreaker(|| {
 
 /// Hands the present figures to the recorder.
 pub fn publish() {
-    let mut gauges = Figures::new();
-    let mut counters: Vec<(Weak<Family>, Figures)> = Vec::new();
-    for breaker in crate::registry::all() {
-        let circuit = &breaker.circuit();
-        let snapshot = Snapshot::take(circuit, peek);
-        let keys: Vec<State> =
-            breaker.family().keyed_circuits().map(|circuit| peek(&circuit)).collect();
-        add(&mut gauges, gauges_of(&snapshot, &keys));
-        counters.push((Arc::downgrade(&breaker.family()), counters_of(&snapshot)));
+    // One at a time, or an older reading could overwrite a newer.
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    // Held to the end, so that none is counted both as live and as departed.
+    let breakers = crate::registry::all();
+    let mut names: HashMap<SmolStr, Figures> = HashMap::new();
+    for breaker in &breakers {
+        names.entry(breaker.circuit().shared.name.clone()).or_default().add(breaker);
     }
-    static HISTORY: Lazy<Mutex<History>> = Lazy::new(Mutex::default);
-    let (gauges, counters) = match Arc::ptr_eq(&Realm::current(), Realm::global()) {
-        true => lock(&HISTORY).update(gauges, counters),
-        false => History::default().update(gauges, counters),
-    };
+    for (name, sums) in Realm::current().departed.collect(|name| names.contains_key(name)) {
+        let figures = names.entry(name).or_default();
+        figures.sums = figures.sums.plus(sums);
+    }
 
     for metric in [STATE, MODE, KEYS, ABANDONED] {
         describe_gauge!(metric.name, metric.help);
@@ -95,12 +89,9 @@ pub fn publish() {
     for metric in [CALLS, TIMEOUTS, FALLBACKS, OPENED] {
         describe_counter!(metric.name, metric.help);
     }
-    for ((name, breaker, label), value) in gauges {
-        gauge!(name, labels(breaker, label)).set(value as f64);
-    }
-    for ((name, breaker, label), value) in counters {
-        counter!(name, labels(breaker, label)).absolute(value);
-    }
+    names.iter().for_each(|(name, figures)| figures.record(name));
+    // First, because dropping a breaker's last handle drops its listeners.
+    drop(turn);
 }
 
 /// The state, without stepping the machine: this thread's clock may not be the one that a test has
@@ -114,102 +105,57 @@ fn peek(circuit: &Circuit) -> State {
     }
 }
 
-/// What must outlive a built breaker: a recorder keeps each series' last value for ever, and a
-/// counter must not fall when another breaker takes the name.
+/// The breakers of one name. Once all are gone, its gauges are zero.
 #[derive(Default)]
-struct History {
-    gauges: Figures,
-    live: Vec<(Weak<Family>, Figures)>,
-    retired: Figures,
+struct Figures {
+    states: Vec<State>,
+    modes: Vec<Mode>,
+    keys: Vec<State>,
+    abandoned: u32,
+    sums: Sums,
 }
 
-impl History {
-    fn update(
-        &mut self,
-        gauges: Figures,
-        live: Vec<(Weak<Family>, Figures)>,
-    ) -> (Figures, Figures) {
-        for (family, last) in std::mem::replace(&mut self.live, live) {
-            if family.strong_count() == 0
-                && !self.live.iter().any(|(other, _)| other.ptr_eq(&family))
-            {
-                add(&mut self.retired, last);
-            }
+impl Figures {
+    fn add(&mut self, breaker: &Breaker) {
+        let circuit = breaker.circuit();
+        let gate = circuit.shared.gate.read();
+        self.states.push(shown_state(&circuit, peek));
+        self.modes.push(gate.mode());
+        self.keys.extend(breaker.family().keyed_circuits().map(|circuit| peek(&circuit)));
+        self.abandoned += gate.abandoned();
+        self.sums = self.sums.plus(circuit.shared.totals.sums());
+    }
+
+    fn record(&self, name: &str) {
+        let labels = |other: Option<(&'static str, &'static str)>| -> Vec<Label> {
+            let other = other.map(|(key, value)| Label::new(key, value));
+            [Label::new("breaker", name.to_owned())].into_iter().chain(other).collect()
+        };
+        gauge!(ABANDONED.name, labels(None)).set(self.abandoned);
+        for (state, label) in STATES {
+            gauge!(STATE.name, labels(Some(("state", label)))).set(count(&self.states, state));
+            gauge!(KEYS.name, labels(Some(("state", label)))).set(count(&self.keys, state));
         }
-        let mut counters = self.retired.clone();
-        add(&mut counters, self.live.iter().flat_map(|(_, figures)| figures.clone()));
-        let mut zeroed = std::mem::replace(&mut self.gauges, gauges.clone());
-        zeroed.values_mut().for_each(|value| *value = 0);
-        zeroed.extend(gauges);
-        (zeroed, counters)
+        for (mode, label) in MODES {
+            gauge!(MODE.name, labels(Some(("mode", label)))).set(count(&self.modes, mode));
+        }
+        let sums = self.sums;
+        for (metric, outcome, total) in [
+            (CALLS, Some("success"), sums.of(Total::Successes)),
+            (CALLS, Some("failure"), sums.all_failures()),
+            (CALLS, Some("ignored"), sums.of(Total::Ignored)),
+            (CALLS, Some("cancelled"), sums.of(Total::Cancelled)),
+            (CALLS, Some("rejected"), sums.of(Total::Rejections)),
+            (TIMEOUTS, None, sums.of(Total::Timeouts)),
+            (FALLBACKS, None, sums.of(Total::Fallbacks)),
+            (OPENED, None, sums.of(Total::Opened)),
+        ] {
+            counter!(metric.name, labels(outcome.map(|outcome| ("outcome", outcome))))
+                .absolute(total);
+        }
     }
 }
 
-/// Breakers of one name add up to one series.
-fn add(sum: &mut Figures, more: impl IntoIterator<Item = (Series, u64)>) {
-    for (series, value) in more {
-        *sum.entry(series).or_default() += value;
-    }
-}
-
-fn gauges_of(snapshot: &Snapshot, keys: &[State]) -> Figures {
-    let series = |metric: Metric, label: Option<(&'static str, &'static str)>| {
-        (metric.name, snapshot.name.clone(), label)
-    };
-    let mut gauges = Figures::from([(series(ABANDONED, None), snapshot.abandoned)]);
-    for (state, label) in STATES {
-        gauges.insert(series(STATE, Some(("state", label))), u64::from(state == snapshot.state));
-        gauges.insert(
-            series(KEYS, Some(("state", label))),
-            keys.iter().filter(|key| **key == state).count() as u64,
-        );
-    }
-    for (mode, label) in MODES {
-        gauges.insert(series(MODE, Some(("mode", label))), u64::from(mode == snapshot.mode));
-    }
-    gauges
-}
-
-fn counters_of(snapshot: &Snapshot) -> Figures {
-    [
-        (CALLS, Some("success"), snapshot.successes),
-        (CALLS, Some("failure"), snapshot.failures),
-        (CALLS, Some("ignored"), snapshot.ignored),
-        (CALLS, Some("cancelled"), snapshot.cancelled),
-        (CALLS, Some("rejected"), snapshot.rejections),
-        (TIMEOUTS, None, snapshot.timeouts),
-        (FALLBACKS, None, snapshot.fallbacks),
-        (OPENED, None, snapshot.opened),
-    ]
-    .into_iter()
-    .map(|(metric, outcome, total)| {
-        ((metric.name, snapshot.name.clone(), outcome.map(|outcome| ("outcome", outcome))), total)
-    })
-    .collect()
-}
-
-fn labels(breaker: String, other: Option<(&'static str, &'static str)>) -> Vec<Label> {
-    std::iter::once(Label::new("breaker", breaker))
-        .chain(other.map(|(key, value)| Label::new(key, value)))
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Breaker;
-
-    #[test]
-    fn a_breaker_that_is_dropped_while_it_is_read_counts_once() {
-        let breaker = Breaker::builder("brief").build().unwrap();
-        let family = Arc::downgrade(&breaker.family());
-        let figures = Figures::from([((OPENED.name, breaker.name(), None), 1)]);
-        let mut history = History::default();
-        let mut counters = |live| history.update(Figures::new(), live).1;
-
-        assert_eq!(counters(vec![(family.clone(), figures.clone())]), figures);
-        drop(breaker);
-        assert_eq!(counters(vec![(family, figures.clone())]), figures);
-        assert_eq!(counters(Vec::new()), figures);
-    }
+fn count<T: PartialEq>(all: &[T], wanted: T) -> f64 {
+    all.iter().filter(|one| **one == wanted).count() as f64
 }

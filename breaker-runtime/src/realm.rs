@@ -17,6 +17,8 @@ inventory::collect!(AtFirstBreaker);
 pub struct Realm {
     pub listeners: Arc<Listeners>,
     built: Mutex<Vec<Weak<Family>>>,
+    #[cfg(feature = "metrics")]
+    pub departed: Arc<crate::departed::Departed>,
     /// Held while overrides are applied, so that two sets never mix.
     #[cfg(feature = "serde")]
     pub configuring: Mutex<()>,
@@ -50,6 +52,8 @@ impl Realm {
     ) -> Arc<Family> {
         let family =
             Arc::new(Family::new(name, options, Bearer::Named, place, Arc::clone(&self.listeners)));
+        #[cfg(feature = "metrics")]
+        family.shared().departed.get_or_init(|| Arc::clone(&self.departed));
         let mut built = lock(&self.built);
         // Sweeping only before the list grows keeps it bounded at a constant cost.
         if built.len() == built.capacity() {

@@ -32,7 +32,7 @@ pub fn get(name: &str) -> Result<Breaker, LookupError> {
 
 /// Calls `listener` for each transition of every breaker, once, and in order for each breaker.
 ///
-/// It runs on a thread that caused a transition, outside every lock, and should be quick.
+/// It runs outside every lock, mostly on a thread that caused a transition, and should be quick.
 pub fn on_transition(listener: impl Fn(&Transition) + Send + Sync + 'static) -> Subscription {
     Realm::current().listeners.add(listener)
 }

@@ -13,6 +13,8 @@ use smol_str::SmolStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+const MOST_FOR_A_CALLER: usize = 16;
+
 #[derive(Debug)]
 pub struct Shared {
     pub name: SmolStr,
@@ -21,6 +23,9 @@ pub struct Shared {
     pub listeners: Arc<Listeners>,
     registry_listeners: Arc<Listeners>,
     transitions: Outbox<(Option<SmolStr>, State, State)>,
+    /// Where a built breaker leaves its totals.
+    #[cfg(feature = "metrics")]
+    pub departed: once_cell::sync::OnceCell<Arc<crate::departed::Departed>>,
     closings: AtomicU64,
     settings: Mutex<Settings>,
     // The settings that calls read, where they need no lock. Zero is off.
@@ -39,6 +44,8 @@ impl Shared {
             listeners: Arc::default(),
             registry_listeners,
             transitions: Outbox::new(),
+            #[cfg(feature = "metrics")]
+            departed: once_cell::sync::OnceCell::new(),
             closings: AtomicU64::new(0),
             settings: Mutex::new(settings),
             max_failures: AtomicU32::new(0),
@@ -97,8 +104,19 @@ impl Shared {
         self.transitions.push((key, from, to));
     }
 
-    pub fn announce_transitions(&self) {
-        self.transitions.drain(|(key, from, to)| {
+    /// While other threads add to the queue, no caller is kept for more than a few transitions.
+    pub fn announce_transitions(self: &Arc<Self>) {
+        if self.transitions.claim() && !self.announce(MOST_FOR_A_CALLER) {
+            let shared = Arc::clone(self);
+            let helper = std::thread::Builder::new().name("breaker-listeners".to_owned());
+            if helper.spawn(move || shared.announce(usize::MAX)).is_err() {
+                self.announce(usize::MAX);
+            }
+        }
+    }
+
+    fn announce(&self, most: usize) -> bool {
+        self.transitions.drain(most, |(key, from, to)| {
             self.closings.fetch_add(u64::from(to == State::Closed), Relaxed);
             let event = || Transition {
                 name: self.name.to_string(),
@@ -109,6 +127,15 @@ impl Shared {
             self.listeners.tell(event);
             self.registry_listeners.tell(event);
             crate::log::transition(&self.name, key.as_deref(), from, to);
-        });
+        })
+    }
+}
+
+#[cfg(feature = "metrics")]
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Some(departed) = self.departed.get() {
+            departed.add(self.name.clone(), self.totals.sums());
+        }
     }
 }

@@ -50,25 +50,25 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub(crate) fn take(circuit: &Circuit, state: fn(&Circuit) -> State) -> Self {
+    pub(crate) fn take(circuit: &Circuit) -> Self {
         let shared = &circuit.shared;
-        let (gate, settings, totals) = (shared.gate.read(), shared.settings(), &shared.totals);
-        let timeouts = totals.sum(Total::Timeouts);
+        let (gate, settings, totals) =
+            (shared.gate.read(), shared.settings(), shared.totals.sums());
         Self {
             name: shared.name.to_string(),
-            state: shown_state(circuit, state),
+            state: shown_state(circuit, Circuit::state),
             mode: gate.mode(),
             settings,
             fleet_connected: settings.fleet && FLEET_CONNECTED.load(Relaxed),
             abandoned: gate.abandoned().into(),
-            successes: totals.sum(Total::Successes),
-            failures: totals.sum(Total::Failures) + timeouts,
-            timeouts,
-            ignored: totals.sum(Total::Ignored),
-            cancelled: totals.sum(Total::Cancelled),
-            rejections: totals.sum(Total::Rejections),
-            fallbacks: totals.sum(Total::Fallbacks),
-            opened: totals.sum(Total::Opened),
+            successes: totals.of(Total::Successes),
+            failures: totals.all_failures(),
+            timeouts: totals.of(Total::Timeouts),
+            ignored: totals.of(Total::Ignored),
+            cancelled: totals.of(Total::Cancelled),
+            rejections: totals.of(Total::Rejections),
+            fallbacks: totals.of(Total::Fallbacks),
+            opened: totals.of(Total::Opened),
         }
     }
 }

@@ -44,11 +44,28 @@ impl Totals {
         }
     }
 
-    pub fn sum(&self, total: Total) -> u64 {
-        self.threads
-            .iter()
-            .chain([&self.exiting])
-            .map(|counts| counts.0[total as usize].load(Relaxed))
-            .sum()
+    pub fn sums(&self) -> Sums {
+        let read =
+            |Counts(counts): &Counts| Sums(counts.each_ref().map(|count| count.load(Relaxed)));
+        self.threads.iter().map(read).fold(read(&self.exiting), Sums::plus)
+    }
+}
+
+/// Each [`Total`] over all threads.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sums([u64; 8]);
+
+impl Sums {
+    pub fn of(self, total: Total) -> u64 {
+        self.0[total as usize]
+    }
+
+    /// With the timeouts.
+    pub fn all_failures(self) -> u64 {
+        self.of(Total::Failures) + self.of(Total::Timeouts)
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] + other.0[index]))
     }
 }

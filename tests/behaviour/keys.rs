@@ -156,3 +156,15 @@ fn a_much_used_idle_key_is_found_behind_busy_ones() {
     drop(db.for_key("new"));
     assert_eq!(db.keys()[3].0, "new");
 }
+
+#[test]
+fn tripping_a_keyed_function_leaves_nothing_open_that_no_call_would_close() {
+    #[circuit_breaker(key = host)]
+    fn tripped_by_host(host: &str) -> Result<(), String> {
+        Ok(())
+    }
+    tripped_by_host("a").unwrap();
+    let db = breaker_runtime::registry::get("tripped_by_host").unwrap();
+    db.trip();
+    assert_eq!((db.state(), db.keys()), (State::Closed, vec![("a".into(), State::Open)]));
+}

@@ -91,3 +91,21 @@ fn a_listener_may_cause_a_transition_and_the_order_holds() {
     within_patience(move || db.trip());
     assert_eq!(so_far(&heard), ["db/ closed>open", "db/ open>closed"]);
 }
+
+#[test]
+fn a_caller_is_not_kept_to_deliver_a_flood_of_others_transitions() {
+    let (db, (sender, heard)) = (named("db"), channel());
+    let others = db.clone();
+    let _subscription = db.on_transition(move |event| {
+        let key: u32 = event.key.as_deref().unwrap().parse().unwrap();
+        if key == 0 {
+            let others = others.clone();
+            within_patience(move || (1..100).for_each(|key| others.for_key(key).trip()));
+        }
+        sender.send((key, std::thread::current().id())).unwrap();
+    });
+    db.for_key(0).trip();
+    let all: Vec<_> = (0..100).map(|_| heard.recv_timeout(PATIENCE).unwrap()).collect();
+    assert!(all.iter().map(|(key, _)| *key).eq(0..100));
+    assert_eq!(all.iter().filter(|(_, thread)| *thread == std::thread::current().id()).count(), 16);
+}

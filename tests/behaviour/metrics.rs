@@ -83,19 +83,40 @@ fn a_name_with_quotes_or_line_breaks_stays_a_label() {
 
 #[test]
 fn a_dropped_breaker_zeroes_its_gauges_and_its_heir_carries_on_its_counts() {
-    // Each publication moves a history that the whole process shares.
+    let (_isolated, recorder) = (isolate(), recorder());
+    let (first, second) = (named("heir"), named("heir"));
+    succeed(&first, 2);
+    succeed(&second, 3);
+    let both = ["calls_total,outcome=success 5", "mode,mode=enforce 2", "state,state=closed 2"];
+    assert_eq!([figures(&recorder, "heir"), figures(&recorder, "heir")], [both, both]);
+
+    let last_call = first.acquire().unwrap();
+    drop((first, second));
+    last_call.success();
+    succeed(&named("heir"), 10);
+    // Another test's `publish` may still hold one of them.
+    until(|| figures(&recorder, "heir") == ["calls_total,outcome=success 16"]);
+    let next = named("heir");
+    succeed(&next, 1);
+    assert_eq!(figures(&recorder, "heir")[0], "calls_total,outcome=success 17");
+}
+
+#[test]
+fn publishers_that_race_count_a_dropped_breaker_once() {
     in_own_process(&[], || {
         let recorder = recorder();
-        let (first, second) = (named("heir"), named("heir"));
-        succeed(&first, 2);
-        succeed(&second, 3);
-        let both = ["calls_total,outcome=success 5", "mode,mode=enforce 2", "state,state=closed 2"];
-        assert_eq!([figures(&recorder, "heir"), figures(&recorder, "heir")], [both, both]);
-        drop((first, second));
-        assert_eq!(figures(&recorder, "heir"), ["calls_total,outcome=success 5"]);
-        let third = named("heir");
-        succeed(&third, 1);
-        assert_eq!(figures(&recorder, "heir")[0], "calls_total,outcome=success 6");
+        std::thread::scope(|scope| {
+            for _ in 0..2 {
+                scope.spawn(|| {
+                    for _ in 0..20 {
+                        let db = named("brief");
+                        succeed(&db, 1);
+                        metrics::with_local_recorder(&recorder, publish);
+                    }
+                });
+            }
+        });
+        assert_eq!(figures(&recorder, "brief")[0], "calls_total,outcome=success 40");
     });
 }
 

@@ -197,17 +197,23 @@ fn a_key_whose_wait_was_cut_short_can_be_evicted() {
 
 #[cfg(any(feature = "test-util", feature = "tokio"))]
 #[test]
-fn a_closed_breaker_takes_a_new_reset_and_an_open_one_keeps_its_backoff() {
+fn only_a_shorter_reset_or_another_max_reset_cuts_the_wait_and_its_doubling() {
     let _turn = turn();
     let clock = stop_clock();
     let (db, set) = tunable(|b| b.max_failures(1).max_reset(HOUR));
-    set("reset = '2s'");
-    fail(&db, 1);
-    assert_eq!((wait_left(&db), db.snapshot().opened), (secs(2), 1));
+    let after_failed_probe = || {
+        clock.advance(HOUR);
+        fail(&db, 1);
+        wait_left(&db)
+    };
+    set("reset = '20s'");
+    assert_eq!([(); 3].map(|()| after_failed_probe()), [20, 40, 80].map(secs));
+    set("reset = '25s'");
+    assert_eq!([wait_left(&db), after_failed_probe()], [80, 160].map(secs));
+    set("reset = '25s', max_reset = '50s'");
+    assert_eq!([wait_left(&db), after_failed_probe()], [50, 50].map(secs));
     set("reset = '1s'");
-    clock.advance(secs(2));
-    fail(&db, 1);
-    assert_eq!(wait_left(&db), secs(4));
+    assert_eq!([wait_left(&db), after_failed_probe()], [1, 2].map(secs));
 }
 
 #[test]
@@ -244,7 +250,7 @@ fn a_shorter_reset_cuts_the_present_wait_and_a_longer_one_starts_with_the_next()
     let (db, set) = tunable(|b| b.reset(secs(100)));
     fail(&db.for_key("a"), 1);
     db.guard().open_for(|_: &Reply| Some(secs(300))).call(|| DOWN).unwrap_err();
-    set("probes = 2");
+    set("reset = '200s'");
     assert_eq!(wait_left(&db), secs(300));
     set("reset = '10s'");
     assert_eq!(wait_left(&db), secs(10));

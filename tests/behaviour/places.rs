@@ -1,7 +1,9 @@
 //! `max_concurrent`.
 
 use crate::support::*;
-use breaker_runtime::{Breaker, Mode, circuit_breaker};
+use breaker_runtime::{Breaker, BreakerError, Mode, circuit_breaker};
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
 #[track_caller]
 fn assert_free_places(db: &Breaker, count: usize) {
@@ -72,4 +74,50 @@ fn a_call_that_took_no_place_frees_none() {
     let db = breaker(|b| b.max_concurrent(2).slow_call(HOUR));
     db.call(|| db.call(|| DOWN)).unwrap_err();
     assert_free_places(&db, 2);
+}
+
+#[test]
+fn a_panic_between_the_body_and_its_report_frees_the_place() {
+    struct Brittle;
+    impl Future for Brittle {
+        type Output = Result<(), String>;
+        fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Self::Output> {
+            Poll::Ready(Ok(()))
+        }
+    }
+    impl Drop for Brittle {
+        fn drop(&mut self) {
+            bug()
+        }
+    }
+    #[circuit_breaker(breaker = db)]
+    fn dropping(db: &Breaker) -> impl Future<Output = Result<(), String>> {
+        Brittle
+    }
+    #[circuit_breaker(breaker = db, ignore = bug::<fn(&String) -> bool>())]
+    fn classifying(db: &Breaker) -> Result<(), String> {
+        Ok(())
+    }
+    #[circuit_breaker(breaker = db, into_error = converter())]
+    async fn converting(db: &Breaker, converter: fn() -> fn(BreakerError) -> u8) -> Result<(), u8> {
+        Ok(())
+    }
+    let db = breaker(|b| b.max_concurrent(1));
+    assert_eq!(at_once(converting(&db, || |_| 0)), Ok(()));
+    assert_unwinds(|| at_once(converting(&db, bug)));
+    assert_unwinds(|| at_once(dropping(&db)));
+    assert_unwinds(|| classifying(&db));
+    assert_eq!(totals(&db), "successes=1 failures=3");
+    assert_free_places(&db, 1);
+}
+
+#[cfg(feature = "tokio")]
+#[test]
+fn other_tasks_that_a_body_runs_do_not_share_its_place() {
+    let db = breaker(|b| b.max_concurrent(1));
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let theirs = db.clone();
+    let other = runtime.spawn(async move { theirs.acquire().is_ok() });
+    let admitted = async { Ok::<_, ()>((db.acquire().is_ok(), other.await.unwrap())) };
+    assert_eq!(db.call(|| runtime.block_on(admitted)), Ok((true, false)));
 }

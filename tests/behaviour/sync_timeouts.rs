@@ -122,3 +122,71 @@ fn more_than_32_abandoned_bodies_double_the_wait_up_to_ten_minutes() {
     until(|| db.snapshot().abandoned == 0);
     assert_eq!(after_failed_probe(), secs(100));
 }
+
+#[cfg(feature = "test-util")]
+#[test]
+fn an_abandoned_body_lends_its_place_to_no_nested_call() {
+    let clock = stop_clock();
+    let (db, latch) = (breaker(|b| b.max_concurrent(1)), Latch::default());
+    let (inner, hang, clock, (tell, told)) =
+        (db.clone(), latch.clone(), clock.handle(), std::sync::mpsc::channel());
+    let body = move || {
+        clock.advance(PATIENCE);
+        hang.wait();
+        tell.send(inner.acquire().is_ok())
+    };
+    assert!(stopped(db.guard().timeout(PATIENCE).call(body)).is_timeout());
+    let _only_place = db.acquire().unwrap();
+    latch.release();
+    assert_eq!(told.recv_timeout(PATIENCE), Ok(false));
+}
+
+#[cfg(feature = "test-util")]
+#[test]
+fn a_caller_that_wakes_before_the_deadline_waits_on() {
+    let sandbox = stop_clock();
+    let clock = sandbox.handle();
+    on_worker(&named("db"), move || {
+        for _ in 0..20 {
+            clock.advance(NANO);
+            std::thread::sleep(ms(1));
+        }
+    });
+}
+
+#[test]
+fn the_caller_s_own_wake_up_is_left_for_it() {
+    within_patience(|| {
+        let db = named("db");
+        std::thread::current().unpark();
+        on_worker(&db, || std::thread::sleep(ms(5)));
+        std::thread::park();
+    });
+}
+
+#[test]
+fn a_body_has_a_main_thread_s_stack_or_as_much_as_is_asked() {
+    fn use_stack<const BYTES: usize>() -> usize {
+        std::hint::black_box(&mut [0_u8; BYTES]).len()
+    }
+    assert_eq!(on_worker(&named("db"), use_stack::<3_000_000>), 3_000_000);
+    in_own_process(&[("RUST_MIN_STACK", "40000000")], || {
+        assert_eq!(on_worker(&named("db"), use_stack::<10_000_000>), 10_000_000);
+    });
+}
+
+/// Tracing forwards events to `log` only while no subscriber has ever been set.
+#[cfg(feature = "tracing")]
+#[test]
+fn a_subscriber_is_set_on_the_worker_only_in_a_program_that_has_one() {
+    use tracing::subscriber::NoSubscriber;
+    let is_silent = || tracing::dispatcher::get_default(|current| current.is::<NoSubscriber>());
+    in_own_process(&[], || {
+        assert!(on_worker(&named("db"), is_silent));
+        assert!(!tracing::dispatcher::has_been_set());
+
+        tracing::subscriber::set_global_default(tracing_subscriber::registry()).unwrap();
+        let _silenced = tracing::subscriber::set_default(NoSubscriber::new());
+        assert!(on_worker(&named("db"), is_silent));
+    });
+}

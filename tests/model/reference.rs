@@ -211,10 +211,15 @@ impl Reference {
         if old.window() != new.window() {
             self.results.clear();
         }
-        if (old.reset(), old.max_reset) != (new.reset(), new.max_reset) {
-            self.backoff = self.backoff.clamp(new.reset(), new.longest_wait());
+        if old.max_reset != new.max_reset {
+            self.backoff = self.backoff.min(new.longest_wait());
             self.wait = self.wait.min(new.longest_wait());
         }
+        if new.reset() < old.reset() {
+            self.backoff = new.reset();
+            self.wait = self.wait.min(new.reset());
+        }
+        self.backoff = self.backoff.max(new.reset());
         self.close_after_enough_probes("fewer probes needed");
         self.advance(Duration::ZERO);
     }

@@ -26,6 +26,9 @@ use arguments::Arguments;
 use breaker_options::Setting;
 use proc_macro2::{Delimiter, Group, Span, TokenStream};
 use quote::ToTokens;
+use syn::Expr;
+
+const CLASSIFIERS: [&str; 3] = ["failure_if", "ignore", "open_for"];
 
 pub fn function(attribute: &Attribute, mut function: Function) -> TokenStream {
     if let Some(swapped) = instrument_first(attribute, &function) {
@@ -200,25 +203,35 @@ impl Expansion<'_> {
             Some(_) => code!(at output => __returns.kind(__returns)),
         };
         let mut judge = code!(at output => __kind);
-        for option in ["failure_if", "ignore", "open_for"] {
+        for option in CLASSIFIERS {
             if let Some(rule) = attribute.code(option) {
                 let (method, rule) =
                     (syn::Ident::new(option, Span::call_site()), self.after_body(rule));
                 judge.extend(code!(at rule => .#method(#rule)));
             }
         }
+        let may_panic = CLASSIFIERS.iter().chain(&["into_error"]).any(|option| {
+            attribute
+                .code(option)
+                .is_some_and(|code| !matches!(code, Expr::Closure(_) | Expr::Path(_)))
+        });
+        let watch = may_panic.then(|| code!(let __ran = __ran.watched();));
+        let release = may_panic.then(|| code!(.release()));
         let verdict = match (
             &self.fallback,
             attribute.code("into_error").map(|convert| self.after_body(convert)),
         ) {
-            (Some(fallback), _) => {
-                self.fall_back(fallback, &code!(#judge.or_cause(__ran, __kind.errors().describe())))
+            (Some(fallback), _) => self.fall_back(
+                fallback,
+                &code!(#judge.or_cause(__ran #release, __kind.errors().describe())),
+            ),
+            (None, Some(convert)) => {
+                code!(at convert => #judge.or_error_from(#convert, __ran #release))
             }
-            (None, Some(convert)) => code!(at convert => #judge.or_error_from(__ran, #convert)),
-            (None, None) => code!(at output => #judge.or_error(__ran)),
+            (None, None) => code!(at output => #judge.or_error(__ran #release)),
         };
         let restored = &self.arguments.restored;
-        code!(let __kind = #kind; #restored #verdict)
+        code!(let __kind = #kind; #watch #restored #verdict)
     }
 
     /// An option's code, as it must read once the body has taken the arguments.

@@ -12,6 +12,7 @@ pub fn runtime() -> &'static Handle {
             .enable_all()
             // Each breaker bounds its own abandoned bodies; a shared cap would let one starve another.
             .max_blocking_threads(1 << 20)
+            .thread_stack_size(stack_size())
             .thread_keep_alive(Duration::from_secs(2))
             .thread_name("breaker-worker")
             .build()
@@ -25,4 +26,10 @@ pub fn runtime() -> &'static Handle {
         handle
     });
     &RUNTIME
+}
+
+/// As much as a main thread usually has, since a body may come from there.
+fn stack_size() -> usize {
+    let asked = std::env::var("RUST_MIN_STACK").ok().and_then(|bytes| bytes.parse().ok());
+    asked.unwrap_or(0).max(8 << 20)
 }

@@ -152,6 +152,12 @@ impl<C: Hold, F: Future, T: Timer> Future for Guarded<C, F, T> {
             #[inline(always)]
             || body.poll(context),
         ) {
+            // Now, because `await` would leak our result if the body's `Drop` panicked later.
+            admission.watch(
+                &circuit,
+                #[inline(always)]
+                || this.body.set(None),
+            );
             return Poll::Ready(Ran::Returned(circuit, admission, returned));
         }
         let Poll::Ready(timeout) = admission.watch(&circuit, || this.timer.poll_expired(context))

@@ -11,6 +11,8 @@ mod rules;
 mod scope;
 
 #[cfg(feature = "tokio")]
+mod surroundings;
+#[cfg(feature = "tokio")]
 mod timer;
 #[cfg(feature = "tokio")]
 mod worker;

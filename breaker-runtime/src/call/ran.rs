@@ -23,6 +23,13 @@ impl<C: Hold, R> Ran<C, R> {
         Self::Stopped(circuit, Stop::Timeout(nanos(timeout)))
     }
 
+    /// For while options' expressions are evaluated. `Ran` has no `Drop` itself, which would keep
+    /// every call's value in memory.
+    #[inline(always)]
+    pub fn watched(self) -> Watched<C, R> {
+        Watched(Some(self))
+    }
+
     /// What the caller gets, or the cause to give the fallback.
     #[inline(always)]
     pub fn or_cause<K: Kind<Return = R>>(
@@ -84,6 +91,24 @@ impl<C: Hold, T, E> Ran<C, Result<T, E>> {
                 judge(&circuit, admission, rules, returned).1.map_err(failed)
             }
             Self::Stopped(circuit, stop) => Err(stopped(stop.into_error(&circuit))),
+        }
+    }
+}
+
+/// Reports the call as a failure if it is dropped, as by a panic.
+pub struct Watched<C: Hold, R>(Option<Ran<C, R>>);
+
+impl<C: Hold, R> Watched<C, R> {
+    #[inline(always)]
+    pub fn release(self) -> Ran<C, R> {
+        ManuallyDrop::new(self).0.take().expect("only this takes it")
+    }
+}
+
+impl<C: Hold, R> Drop for Watched<C, R> {
+    fn drop(&mut self) {
+        if let Some(Ran::Returned(circuit, admission, _)) = &self.0 {
+            admission.report(circuit, End::FAILURE);
         }
     }
 }

@@ -5,24 +5,40 @@
 
 use crate::circuit::{Circuit, Ticket};
 use std::cell::RefCell;
+use std::sync::Weak;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Entry {
     circuit: usize,
     ticket: Ticket,
+    /// On a worker, the entry holds only while its caller waits.
+    loan: Option<Weak<()>>,
 }
 
 thread_local! {
-    static ENTRIES: RefCell<Vec<Entry>> = const { RefCell::new(Vec::new()) };
+    /// Each with the task that entered it: a body that calls `block_on` runs other tasks too.
+    static ENTRIES: RefCell<Vec<(Entry, Task)>> = const { RefCell::new(Vec::new()) };
+}
+
+#[derive(PartialEq)]
+struct Task(#[cfg(feature = "tokio")] Option<tokio::task::Id>);
+
+impl Task {
+    fn current() -> Self {
+        Self(
+            #[cfg(feature = "tokio")]
+            tokio::task::try_id(),
+        )
+    }
 }
 
 impl Entry {
     pub fn new(circuit: &Circuit, ticket: Ticket) -> Self {
-        Self { circuit: std::ptr::from_ref(circuit).addr(), ticket }
+        Self { circuit: std::ptr::from_ref(circuit).addr(), ticket, loan: None }
     }
 
     pub fn enter(self) -> Entered {
-        let _ = ENTRIES.try_with(|entries| entries.borrow_mut().push(self));
+        let _ = ENTRIES.try_with(|entries| entries.borrow_mut().push((self, Task::current())));
         Entered(())
     }
 }
@@ -39,14 +55,33 @@ impl Drop for Entered {
 
 pub fn is_inside(circuit: &Circuit, test: impl Fn(Ticket) -> bool) -> bool {
     let circuit = std::ptr::from_ref(circuit).addr();
-    let find = |entries: &RefCell<Vec<Entry>>| {
-        entries.borrow().iter().any(|entry| entry.circuit == circuit && test(entry.ticket))
-    };
-    ENTRIES.try_with(find).unwrap_or(false)
+    in_force(|mut entries| {
+        (&mut entries).any(|entry| entry.circuit == circuit && test(entry.ticket))
+    })
 }
+
+/// Keeps the entries that were lent with it in force.
+#[cfg(feature = "tokio")]
+pub type Loan = std::sync::Arc<()>;
 
 /// For a worker thread to enter in the caller's stead.
 #[cfg(feature = "tokio")]
-pub fn entries() -> Vec<Entry> {
-    ENTRIES.try_with(|entries| entries.borrow().clone()).unwrap_or_default()
+pub fn lend() -> (Vec<Entry>, Loan) {
+    let loan = Loan::default();
+    let mut lent: Vec<Entry> = in_force(|entries| entries.cloned().collect());
+    for entry in &mut lent {
+        entry.loan.get_or_insert_with(|| Loan::downgrade(&loan));
+    }
+    (lent, loan)
+}
+
+fn in_force<T: Default>(read: impl FnOnce(&mut dyn Iterator<Item = &Entry>) -> T) -> T {
+    let holds = |(entry, task): &&(Entry, Task)| {
+        *task == Task::current() && entry.loan.as_ref().is_none_or(|loan| loan.strong_count() > 0)
+    };
+    ENTRIES
+        .try_with(|entries| {
+            read(&mut entries.borrow().iter().filter(holds).map(|(entry, _)| entry))
+        })
+        .unwrap_or_default()
 }

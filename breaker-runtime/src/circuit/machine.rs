@@ -249,15 +249,16 @@ impl Machine {
             self.recent = window_of(&settings).map(Recent::new);
         }
         // Shortening the wait during an incident must not take an old wait to show.
-        if (old.reset, old.max_reset) != (settings.reset, settings.max_reset) {
-            let longest = settings.max_reset.unwrap_or(settings.reset);
-            self.backoff = match self.phase {
-                Phase::Closed => settings.reset,
-                _ => self.backoff.clamp(settings.reset, longest),
-            };
-            if let Phase::Open(wait) = &mut self.phase {
-                wait.length = wait.length.min(longest);
-            }
+        let longest = if settings.reset < old.reset {
+            settings.reset
+        } else if settings.max_reset != old.max_reset {
+            settings.max_reset.unwrap_or(settings.reset)
+        } else {
+            Duration::MAX
+        };
+        self.backoff = self.backoff.clamp(settings.reset, longest);
+        if let Phase::Open(wait) = &mut self.phase {
+            wait.length = wait.length.min(longest);
         }
         self.close_if_proven();
     }

@@ -210,8 +210,8 @@ impl<T, E, R> Typed<Fallible<T, E>, R> {
     #[inline(always)]
     pub fn or_error_from(
         self,
-        ran: Ran<impl Hold, Result<T, E>>,
         into_error: impl FnOnce(BreakerError) -> E,
+        ran: Ran<impl Hold, Result<T, E>>,
     ) -> Result<T, E>
     where
         R: Judge<Fallible<T, E>>,
