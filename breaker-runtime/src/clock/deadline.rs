@@ -38,7 +38,8 @@ impl Deadline {
         let left = self.coarse_end.load(Acquire).saturating_sub(coarse().0);
         // A test may pause tokio's clock after the wait began. Finding out costs a precise reading,
         // which only builds with debug assertions spend.
-        if left <= nanos(NEAR) || is_faked() || (cfg!(debug_assertions) && !is_real()) {
+        let is_under_test = || if cfg!(debug_assertions) { !is_real() } else { is_faked() };
+        if left <= nanos(NEAR) || is_under_test() {
             return self.precisely_left();
         }
         NonZeroU64::new((left + nanos(COARSE_TICK)).min(self.length.load(Acquire)))
