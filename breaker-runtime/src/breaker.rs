@@ -131,7 +131,8 @@ impl Breaker {
     /// The state, mode, settings and totals.
     #[must_use]
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot::take(&self.circuit())
+        let circuit = &self.circuit();
+        Snapshot::take(circuit)
     }
 
     /// Opens the circuit for `reset`, and those of the keys now kept. On a key's breaker, opens

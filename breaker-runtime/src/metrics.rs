@@ -117,9 +117,9 @@ struct Figures {
 
 impl Figures {
     fn add(&mut self, breaker: &Breaker) {
-        let circuit = breaker.circuit();
+        let circuit = &breaker.circuit();
         let gate = circuit.shared.gate.read();
-        self.states.push(shown_state(&circuit, peek));
+        self.states.push(shown_state(circuit, peek));
         self.modes.push(gate.mode());
         self.keys.extend(breaker.family().keyed_circuits().map(|circuit| peek(&circuit)));
         self.abandoned += gate.abandoned();
