@@ -1,8 +1,7 @@
 //! A function means with the attribute what it meant without it.
 //!
 //! Compiled under the strictest lints, so that any warning of the expansion's own fails CI.
-#![warn(clippy::pedantic, clippy::nursery, rust_2018_idioms, unused_qualifications)]
-#![deny(unused)]
+#![deny(clippy::pedantic, clippy::nursery, rust_2018_idioms, unused, unused_qualifications)]
 // What these tests' own toy functions set off, with or without the attribute.
 #![allow(clippy::future_not_send, clippy::unnecessary_wraps, clippy::unused_async)]
 #![allow(clippy::trivially_copy_pass_by_ref, clippy::duration_suboptimal_units)]

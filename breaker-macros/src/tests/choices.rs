@@ -38,3 +38,13 @@ fn a_breaker_is_only_borrowed_where_the_body_cannot_touch_it() {
         assert_eq!(expansion.contains("borrowed_call"), expected, "{breaker} on {item}");
     }
 }
+
+#[test]
+fn a_body_or_item_in_a_fragment_s_invisible_brackets_is_looked_into() {
+    let fragment = |tokens| proc_macro2::Group::new(proc_macro2::Delimiter::None, tokens);
+    let body = fragment(code!({ async {}.boxed() }));
+    let item = fragment(code!(fn f() -> Alias #body));
+    let parsed = Item::parse(code!(#item), &mut Errors::default());
+    let Some(Item::Function(function)) = parsed else { panic!("no function was found") };
+    assert!(matches!(function.body, Body::ReturnsFuture(_)));
+}

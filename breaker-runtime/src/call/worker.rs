@@ -93,3 +93,16 @@ impl<R> Wake for Job<R> {
         self.changed.notify_one();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_job_past_its_deadline_does_not_start_though_its_caller_has_not_yet_noticed() {
+        let (progress, deadline) = (Mutex::new(Progress::Queued), Instant::now() - QUICK);
+        let mut started = false;
+        Job { progress, changed: Condvar::new(), deadline }.work(|| started = true);
+        assert!(!started);
+    }
+}
