@@ -442,3 +442,12 @@ fn a_vote_is_cast_again_on_reconnecting_until_it_lapses() {
         assert_eq!((request.action, request.counts), (action, false));
     }
 }
+
+#[test]
+fn a_tie_is_kept_while_either_the_circuit_or_the_fleet_is_open() {
+    let mut replica = Replica::linked(2);
+    let spent = |tie: &Tie| [State::Closed, State::Open].map(|state| tie.is_spent(state));
+    assert_eq!(spent(&replica.tie), [true, false]);
+    replica.hear(View::Open(outage(1, 3000)));
+    assert_eq!(spent(&replica.tie), [false, false]);
+}

@@ -58,6 +58,11 @@ impl Tie {
         self.following.is_some()
     }
 
+    /// Whether it can be forgotten. A circuit that closed while following has yet to tell the fleet.
+    pub fn is_spent(&self, state: State) -> bool {
+        state == State::Closed && !self.is_following()
+    }
+
     /// Whether [`request`](Self::request) may have work that no transition or message announces.
     pub fn is_due(&mut self, demand: Option<Duration>, now: Time) -> bool {
         self.timeout = demand.unwrap_or(self.timeout);

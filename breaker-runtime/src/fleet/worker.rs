@@ -164,7 +164,7 @@ impl Worker {
             let view = link.send(&circuit.shared.name, circuit.key.as_deref(), &request)?;
             circuit.step(|machine, now| tie.apply(machine, &request, view, asked, now()));
         }
-        if !tie.is_following() && circuit.last_state() == State::Closed {
+        if tie.is_spent(circuit.last_state()) {
             self.ties.remove(&address);
         }
         Ok(())
