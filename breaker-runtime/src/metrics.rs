@@ -20,11 +20,12 @@ use crate::clock;
 use crate::realm::{AtFirstBreaker, Realm};
 use crate::snapshot::shown_state;
 use crate::state::{Mode, State};
+use crate::sync::{Mutex, lock};
 use crate::totals::{Sums, Total};
 use metrics::{Label, counter, describe_counter, describe_gauge, gauge};
+use once_cell::sync::Lazy;
 use smol_str::SmolStr;
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 struct Metric {
@@ -70,8 +71,8 @@ inventory::submit!(AtFirstBreaker(|| {
 /// Hands the present figures to the recorder.
 pub fn publish() {
     // One at a time, or an older reading could overwrite a newer.
-    static TURN: Mutex<()> = Mutex::new(());
-    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    static TURN: Lazy<Mutex<()>> = Lazy::new(Mutex::default);
+    let turn = lock(&TURN);
     // Held to the end, so that none is counted both as live and as departed.
     let breakers = crate::registry::all();
     let mut names: HashMap<SmolStr, Figures> = HashMap::new();

@@ -250,6 +250,8 @@ fn a_shorter_reset_cuts_the_present_wait_and_a_longer_one_starts_with_the_next()
     let (db, set) = tunable(|b| b.reset(secs(100)));
     fail(&db.for_key("a"), 1);
     db.guard().open_for(|_: &Reply| Some(secs(300))).call(|| DOWN).unwrap_err();
+    set("probes = 2");
+    assert_eq!(wait_left(&db), secs(300));
     set("reset = '200s'");
     assert_eq!(wait_left(&db), secs(300));
     set("reset = '10s'");

@@ -20,7 +20,7 @@ mod fallback;
 
 pub use declaration::shared_static;
 
-use crate::parse::{Attribute, Body, Fallback, Function, Wrap, bindings};
+use crate::parse::{Attribute, Body, Fallback, Function, Wrap, bare, bindings};
 use crate::tokens::{keep_precedence, rename_self};
 use arguments::Arguments;
 use breaker_options::Setting;
@@ -213,7 +213,7 @@ impl Expansion<'_> {
         let may_panic = CLASSIFIERS.iter().chain(&["into_error"]).any(|option| {
             attribute
                 .code(option)
-                .is_some_and(|code| !matches!(code, Expr::Closure(_) | Expr::Path(_)))
+                .is_some_and(|code| !matches!(bare(code), Expr::Closure(_) | Expr::Path(_)))
         });
         let watch = may_panic.then(|| code!(let __ran = __ran.watched();));
         let release = may_panic.then(|| code!(.release()));

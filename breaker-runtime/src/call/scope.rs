@@ -11,16 +11,17 @@ use std::sync::Weak;
 pub struct Entry {
     circuit: usize,
     ticket: Ticket,
+    /// The task that entered it: a body that calls `block_on` runs other tasks too.
+    task: Task,
     /// On a worker, the entry holds only while its caller waits.
     loan: Option<Weak<()>>,
 }
 
 thread_local! {
-    /// Each with the task that entered it: a body that calls `block_on` runs other tasks too.
-    static ENTRIES: RefCell<Vec<(Entry, Task)>> = const { RefCell::new(Vec::new()) };
+    static ENTRIES: RefCell<Vec<Entry>> = const { RefCell::new(Vec::new()) };
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Task(#[cfg(feature = "tokio")] Option<tokio::task::Id>);
 
 impl Task {
@@ -34,12 +35,23 @@ impl Task {
 
 impl Entry {
     pub fn new(circuit: &Circuit, ticket: Ticket) -> Self {
-        Self { circuit: std::ptr::from_ref(circuit).addr(), ticket, loan: None }
+        Self {
+            circuit: std::ptr::from_ref(circuit).addr(),
+            ticket,
+            task: Task::default(),
+            loan: None,
+        }
     }
 
-    pub fn enter(self) -> Entered {
-        let _ = ENTRIES.try_with(|entries| entries.borrow_mut().push((self, Task::current())));
+    pub fn enter(mut self) -> Entered {
+        self.task = Task::current();
+        let _ = ENTRIES.try_with(|entries| entries.borrow_mut().push(self));
         Entered(())
+    }
+
+    fn is_in_force(&self) -> bool {
+        self.task == Task::current()
+            && self.loan.as_ref().is_none_or(|loan| loan.strong_count() > 0)
     }
 }
 
@@ -55,9 +67,9 @@ impl Drop for Entered {
 
 pub fn is_inside(circuit: &Circuit, test: impl Fn(Ticket) -> bool) -> bool {
     let circuit = std::ptr::from_ref(circuit).addr();
-    in_force(|mut entries| {
-        (&mut entries).any(|entry| entry.circuit == circuit && test(entry.ticket))
-    })
+    let fits =
+        |entry: &Entry| entry.circuit == circuit && entry.is_in_force() && test(entry.ticket);
+    ENTRIES.try_with(|entries| entries.borrow().iter().any(fits)).unwrap_or(false)
 }
 
 /// Keeps the entries that were lent with it in force.
@@ -68,20 +80,11 @@ pub type Loan = std::sync::Arc<()>;
 #[cfg(feature = "tokio")]
 pub fn lend() -> (Vec<Entry>, Loan) {
     let loan = Loan::default();
-    let mut lent: Vec<Entry> = in_force(|entries| entries.cloned().collect());
+    let mut lent: Vec<Entry> =
+        ENTRIES.try_with(|entries| entries.borrow().clone()).unwrap_or_default();
+    lent.retain(Entry::is_in_force);
     for entry in &mut lent {
         entry.loan.get_or_insert_with(|| Loan::downgrade(&loan));
     }
     (lent, loan)
-}
-
-fn in_force<T: Default>(read: impl FnOnce(&mut dyn Iterator<Item = &Entry>) -> T) -> T {
-    let holds = |(entry, task): &&(Entry, Task)| {
-        *task == Task::current() && entry.loan.as_ref().is_none_or(|loan| loan.strong_count() > 0)
-    };
-    ENTRIES
-        .try_with(|entries| {
-            read(&mut entries.borrow().iter().filter(holds).map(|(entry, _)| entry))
-        })
-        .unwrap_or_default()
 }
