@@ -6,7 +6,7 @@ use crate::parse::{
     spelled, uses_variable,
 };
 use crate::tokens::{contains, is_word};
-use breaker_options::{LONGEST, Options, Setting, Value};
+use breaker_options::{MAX_DURATION, Options, Setting, Value};
 use proc_macro2::TokenTree;
 use std::time::Duration;
 use syn::{Expr, Type};
@@ -138,8 +138,8 @@ fn combinations(attribute: &Attribute, applies: impl Fn(Setting) -> bool, errors
 /// Stands in for a value that is not known yet, or was refused, so that no other is blamed.
 fn most_lenient(setting: Setting) -> Value {
     match setting {
-        Setting::MaxReset | Setting::Window => Value::Time(LONGEST),
-        Setting::FailureRate => Value::Share(1.0),
+        Setting::MaxReset | Setting::Window => Value::Time(MAX_DURATION),
+        Setting::FailureRate => Value::Fraction(1.0),
         Setting::Reset | Setting::SlowCall | Setting::Timeout => {
             Value::Time(Duration::from_millis(1))
         }

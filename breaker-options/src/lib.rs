@@ -9,6 +9,6 @@ mod setting;
 mod spelling;
 mod text;
 
-pub use options::{LONGEST, Options, Settings, Window, check_name};
+pub use options::{MAX_DURATION, Options, Settings, Window, check_name};
 pub use setting::{Setting, Value};
 pub use spelling::{meant, nearest, unknown_option};

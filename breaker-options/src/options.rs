@@ -4,9 +4,9 @@ use crate::{Setting, Value};
 use std::time::Duration;
 
 /// The longest duration that any option takes.
-pub const LONGEST: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-const SHORTEST: Duration = Duration::from_millis(1);
-const LARGEST_WINDOW: i128 = 1_000_000;
+pub const MAX_DURATION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+const MIN_DURATION: Duration = Duration::from_millis(1);
+const MAX_WINDOW_CALLS: i128 = 1_000_000;
 
 /// The options that were given, before any default.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +65,20 @@ pub struct Settings {
     pub timeout: Option<Duration>,
 }
 
+/// Values that follow from the settings. They are for the runtime, and not part of the API.
+#[doc(hidden)]
+impl Settings {
+    /// The longest that failed probes can make the wait, before jitter.
+    pub fn longest_wait(&self) -> Duration {
+        self.max_reset.unwrap_or(self.reset)
+    }
+
+    /// How long a probe with this timeout keeps its slot.
+    pub fn probe_deadline(&self, timeout: Option<Duration>) -> Duration {
+        self.reset.max(timeout.unwrap_or_default())
+    }
+}
+
 impl Options {
     pub const NONE: Self = Self([None; Setting::ALL.len()]);
 
@@ -91,7 +105,7 @@ impl Options {
     /// The rule that it breaks. A rule between two options is charged to one of them only.
     pub const fn check(&self, setting: Setting) -> Result<(), &'static str> {
         match self.check_range(setting) {
-            Ok(()) if self.get(setting).is_some() => self.check_company(setting),
+            Ok(()) if self.get(setting).is_some() => self.check_combination(setting),
             other => other,
         }
     }
@@ -117,13 +131,14 @@ impl Options {
         let in_range = match self.get(setting) {
             None | Some(Value::Switch(_)) => true,
             Some(Value::Count(count)) if matches!(setting, Setting::Window) => {
-                1 <= count && count <= LARGEST_WINDOW
+                1 <= count && count <= MAX_WINDOW_CALLS
             }
             Some(Value::Count(count)) => 1 <= count && count <= u32::MAX as i128,
             Some(Value::Time(time)) => {
-                SHORTEST.as_nanos() <= time.as_nanos() && time.as_nanos() <= LONGEST.as_nanos()
+                MIN_DURATION.as_nanos() <= time.as_nanos()
+                    && time.as_nanos() <= MAX_DURATION.as_nanos()
             }
-            Some(Value::Share(share)) => 0.0 < share && share <= 1.0,
+            Some(Value::Fraction(share)) => 0.0 < share && share <= 1.0,
         };
         if in_range {
             return Ok(());
@@ -145,7 +160,7 @@ impl Options {
         })
     }
 
-    const fn check_company(&self, setting: Setting) -> Result<(), &'static str> {
+    const fn check_combination(&self, setting: Setting) -> Result<(), &'static str> {
         let settings = self.settings();
         let has_rate = settings.failure_rate.is_some();
         Err(match (setting, settings.window, settings.max_reset) {
@@ -223,7 +238,7 @@ impl Options {
 
     const fn share(&self, setting: Setting) -> Option<f64> {
         match self.get(setting) {
-            Some(Value::Share(share)) => Some(share),
+            Some(Value::Fraction(share)) => Some(share),
             _ => None,
         }
     }

@@ -26,7 +26,7 @@ pub enum Value {
     Count(i128),
     Time(Duration),
     /// A fraction: 0.5 is "50%".
-    Share(f64),
+    Fraction(f64),
     Switch(bool),
 }
 
@@ -82,7 +82,7 @@ impl Setting {
         matches!(self, Self::Reset | Self::MaxReset | Self::SlowCall | Self::Timeout)
     }
 
-    pub const fn is_share(self) -> bool {
+    pub const fn is_fraction(self) -> bool {
         matches!(self, Self::Jitter | Self::FailureRate)
     }
 }

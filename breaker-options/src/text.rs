@@ -6,7 +6,7 @@ use std::num::IntErrorKind;
 use std::time::Duration;
 
 /// No real value is this long, and a message quotes what it refuses.
-const LONGEST_TEXT: usize = 64;
+const MAX_TEXT_BYTES: usize = 64;
 
 const UNREADABLY_EXACT: &str = "is too large or too precise";
 
@@ -18,8 +18,8 @@ impl Setting {
     /// A message that names the option, the cause and what to write.
     pub fn parse(self, text: &str) -> Result<Value, String> {
         let name = self.name();
-        if text.len() > LONGEST_TEXT {
-            return Err(format!("`{name}` is longer than {LONGEST_TEXT} bytes"));
+        if text.len() > MAX_TEXT_BYTES {
+            return Err(format!("`{name}` is longer than {MAX_TEXT_BYTES} bytes"));
         }
         let lower = text.trim().to_lowercase();
         let value = match self {
@@ -30,7 +30,7 @@ impl Setting {
                 duration(&lower).map(Value::Time)
             }
             _ if self.is_duration() => duration(&lower).map(Value::Time),
-            _ if self.is_share() => share(&lower).map(Value::Share),
+            _ if self.is_fraction() => share(&lower).map(Value::Fraction),
             _ => count(&lower).map(Value::Count),
         };
         value.map_err(|fault| {

@@ -1,7 +1,7 @@
 //! Ranges, combinations and defaults, at their exact edges.
 
 use breaker_options::Setting::{self, *};
-use breaker_options::Value::{self, Count, Share, Switch, Time};
+use breaker_options::Value::{self, Count, Fraction, Switch, Time};
 use breaker_options::{Options, Window as Span, check_name};
 use std::time::Duration;
 
@@ -42,14 +42,14 @@ fn each_range_holds_both_of_its_ends_and_nothing_beyond() {
     );
     assert_range(
         &[Jitter, FailureRate],
-        &[1e-9, 1.0].map(Share),
-        &[0.0, -0.1, 1.000_001, f64::NAN].map(Share),
+        &[1e-9, 1.0].map(Fraction),
+        &[0.0, -0.1, 1.000_001, f64::NAN].map(Fraction),
     );
 }
 
 #[test]
 fn a_mix_without_effect_breaks_exactly_one_rule() {
-    let rate = (FailureRate, Share(0.5));
+    let rate = (FailureRate, Fraction(0.5));
     let unless = |feature_is_on: bool, rule| if feature_is_on { "" } else { rule };
     let cases: [(&[(Setting, Value)], &str); _] = [
         (&[], ""),
@@ -91,7 +91,7 @@ fn defaults_fill_what_is_not_given() {
     assert_eq!((usual.max_concurrent, usual.fleet), (None, false));
 
     for (window, min_calls) in [(Count(19), 19), (Count(21), 20), (secs(3), 20)] {
-        let rated = options(&[(FailureRate, Share(0.25)), (Window, window)]).settings();
+        let rated = options(&[(FailureRate, Fraction(0.25)), (Window, window)]).settings();
         assert_eq!((rated.max_failures, rated.failure_rate), (None, Some(0.25)));
         assert_eq!(rated.min_calls, min_calls);
     }

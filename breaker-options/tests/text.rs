@@ -1,7 +1,7 @@
 //! Values and names as people type them.
 
 use breaker_options::Setting::{self, *};
-use breaker_options::Value::{Count, Share, Switch, Time};
+use breaker_options::Value::{Count, Fraction, Switch, Time};
 use breaker_options::{Options, meant, nearest, unknown_option};
 use std::time::Duration;
 
@@ -21,8 +21,8 @@ fn ordinary_spellings_are_read() {
         (Reset, "1000000000ns", ms(1000)),
         (Window, "100", Count(100)),
         (Window, "30s", ms(30_000)),
-        (Jitter, "12.5%", Share(0.125)),
-        (FailureRate, "50 %", Share(0.5)),
+        (Jitter, "12.5%", Fraction(0.125)),
+        (FailureRate, "50 %", Fraction(0.5)),
         (Fleet, "TRUE", Switch(true)),
         (Fleet, "false", Switch(false)),
     ] {

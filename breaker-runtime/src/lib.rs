@@ -32,39 +32,21 @@
 //! | `redis` | The `fleet` module: state shared among replicas |
 //! | `test-util` | The `testing` module: fresh breakers and a fake clock |
 #![warn(missing_docs)]
+// On docs.rs, each item shows the feature that it needs.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod breaker;
-mod builder;
 mod call;
 mod circuit;
-mod clock;
-mod declaration;
-#[cfg(feature = "metrics")]
-mod departed;
-mod direct;
-mod effort;
 mod error;
-mod events;
-mod family;
-mod gate;
-mod keys;
-mod log;
-mod lookup;
-#[cfg(feature = "serde")]
-mod overrides;
-mod path;
-mod per_thread;
-mod realm;
-mod shared;
-mod snapshot;
-mod state;
+mod observe;
 mod sync;
-mod target;
 mod time;
-mod totals;
 
 #[cfg(feature = "redis")]
 pub mod fleet;
+#[cfg(all(doc, not(doctest)))]
+pub mod guide;
 #[cfg(feature = "metrics")]
 pub mod metrics;
 pub mod registry;
@@ -77,15 +59,11 @@ pub mod tower;
 #[path = "private/mod.rs"]
 pub mod __private;
 
-pub use breaker::Breaker;
+pub use breaker::{Breaker, Builder, CallFuture, ConfigError, Guard, Snapshot};
 pub use breaker_macros::circuit_breaker;
 pub use breaker_options::{Settings, Window};
-pub use builder::{Builder, ConfigError};
 pub use call::{NoTimeout, Permit, Rules, Unset};
-pub use direct::{CallFuture, Guard};
 pub use error::{BreakerError, Cause};
-pub use events::{Subscription, Transition};
+pub use observe::{Mode, State, Subscription, Transition};
 #[cfg(feature = "serde")]
-pub use overrides::Overrides;
-pub use snapshot::Snapshot;
-pub use state::{Mode, State};
+pub use registry::Overrides;

@@ -15,13 +15,13 @@
 //! | `circuit_breaker_opened_total` | |
 
 use crate::breaker::Breaker;
+use crate::breaker::shown_state;
 use crate::circuit::Circuit;
-use crate::clock;
-use crate::realm::{AtFirstBreaker, Realm};
-use crate::snapshot::shown_state;
-use crate::state::{Mode, State};
+use crate::observe::{Mode, State};
+use crate::observe::{Sums, Total};
+use crate::registry::instance::{AtFirstBreaker, Registry};
 use crate::sync::{Mutex, lock};
-use crate::totals::{Sums, Total};
+use crate::time::clock;
 use metrics::{Label, counter, describe_counter, describe_gauge, gauge};
 use once_cell::sync::Lazy;
 use smol_str::SmolStr;
@@ -77,9 +77,9 @@ pub fn publish() {
     let breakers = crate::registry::all();
     let mut names: HashMap<SmolStr, Figures> = HashMap::new();
     for breaker in &breakers {
-        names.entry(breaker.circuit().shared.name.clone()).or_default().add(breaker);
+        names.entry(breaker.circuit().core.name.clone()).or_default().add(breaker);
     }
-    for (name, sums) in Realm::current().departed.collect(|name| names.contains_key(name)) {
+    for (name, sums) in Registry::current().retired.collect(|name| names.contains_key(name)) {
         let figures = names.entry(name).or_default();
         figures.sums = figures.sums.plus(sums);
     }
@@ -119,12 +119,12 @@ struct Figures {
 impl Figures {
     fn add(&mut self, breaker: &Breaker) {
         let circuit = &breaker.circuit();
-        let gate = circuit.shared.gate.read();
+        let flags = circuit.core.flags.read();
         self.states.push(shown_state(circuit, peek));
-        self.modes.push(gate.mode());
-        self.keys.extend(breaker.family().keyed_circuits().map(|circuit| peek(&circuit)));
-        self.abandoned += gate.abandoned();
-        self.sums = self.sums.plus(circuit.shared.totals.sums());
+        self.modes.push(flags.mode());
+        self.keys.extend(breaker.inner().keyed_circuits().map(|circuit| peek(&circuit)));
+        self.abandoned += flags.abandoned();
+        self.sums = self.sums.plus(circuit.core.totals.sums());
     }
 
     fn record(&self, name: &str) {

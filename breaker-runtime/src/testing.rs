@@ -16,8 +16,8 @@
 //! assert!(ping(true).is_ok());
 //! ```
 
-use crate::clock::fake::{self, FakeClock};
-use crate::realm::{Realm, sandboxed};
+use crate::registry::instance::{Registry, sandboxed};
+use crate::time::fake::{self, FakeClock};
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,7 +25,7 @@ use std::time::Duration;
 /// Gives this thread fresh declared breakers, a registry of its own and a clock that stands
 /// still, until the guard drops.
 pub fn sandbox() -> Sandbox {
-    SandboxHandle { realm: Arc::default(), clock: Arc::new(FakeClock::starting_now()) }.enter()
+    SandboxHandle { registry: Arc::default(), clock: Arc::new(FakeClock::starting_now()) }.enter()
 }
 
 /// Keeps this thread in a sandbox. Dropping it restores what was there before.
@@ -59,7 +59,7 @@ impl Drop for Sandbox {
 /// A sandbox, for any thread to enter.
 #[derive(Clone, Debug)]
 pub struct SandboxHandle {
-    realm: Arc<Realm>,
+    registry: Arc<Registry>,
     clock: Arc<FakeClock>,
 }
 
@@ -67,7 +67,7 @@ impl SandboxHandle {
     /// The sandbox that this thread is in.
     #[must_use]
     pub fn current() -> Option<Self> {
-        Some(Self { realm: sandboxed::current()?, clock: fake::current()? })
+        Some(Self { registry: sandboxed::current()?, clock: fake::current()? })
     }
 
     /// Puts this thread in the sandbox until the guard drops.
@@ -90,8 +90,8 @@ impl SandboxHandle {
     }
 
     fn install(sandbox: Option<Self>) -> Option<Self> {
-        let (realm, clock) = sandbox.map(|sandbox| (sandbox.realm, sandbox.clock)).unzip();
-        let (realm, clock) = (sandboxed::replace(realm), fake::replace(clock));
-        Some(Self { realm: realm?, clock: clock? })
+        let (registry, clock) = sandbox.map(|sandbox| (sandbox.registry, sandbox.clock)).unzip();
+        let (registry, clock) = (sandboxed::replace(registry), fake::replace(clock));
+        Some(Self { registry: registry?, clock: clock? })
     }
 }

@@ -26,7 +26,7 @@ pub fn call(attribute: &Attribute, function: &Function) -> TokenStream {
     let (borrowed, key, timeout) =
         (attribute.code("breaker"), attribute.code("key"), attribute.setting(Setting::Timeout));
     let bearer = match (borrowed, key) {
-        (Some(_), _) => code!(Borrower),
+        (Some(_), _) => code!(TimeoutOnly),
         (None, Some(_)) => code!(KeyedFunction),
         (None, None) => code!(Function),
     };
@@ -49,7 +49,7 @@ pub fn call(attribute: &Attribute, function: &Function) -> TokenStream {
         None if borrowed.is_some_and(|breaker| can_stay_borrowed(breaker, function)) => {
             code!(__rt::borrowed_call(#breaker))
         }
-        None if borrowed.is_some() => code!(__rt::lasting_call(#breaker)),
+        None if borrowed.is_some() => code!(__rt::owned_call(#breaker)),
         None => code!(__rt::call(__declared)),
     };
     code!(#declared #timeout let __call = #call;)
@@ -91,7 +91,8 @@ fn declaration(
         options = code!(__OPTIONS);
     }
     let name = name.map_or_else(|| code!(__rt::type_name_of_val(&|| ())), |name| code!(#name));
-    let new = code!(at item => __rt::Declaration::new(__rt::Bearer::#bearer, || #name, #options));
+    let new =
+        code!(at item => __rt::Declaration::new(__rt::Placement::#bearer, || #name, #options));
     let declared = code!(__rt::declare!(#new));
     if checks.is_empty() { declared } else { code!({ #checked #declared }) }
 }
@@ -137,7 +138,7 @@ fn value(setting: Setting, given: &Given) -> TokenStream {
             );
             code!(__rt::Value::Time(__rt::Duration::new(#seconds, #nanos)))
         }
-        Given::Literal(Value::Share(share)) => code!(__rt::Value::Share(#share)),
+        Given::Literal(Value::Fraction(share)) => code!(__rt::Value::Fraction(#share)),
         Given::Literal(Value::Switch(on)) => code!(__rt::Value::Switch(#on)),
         Given::Expression(time) if setting.is_duration() => code!(__rt::Value::Time(#time)),
         Given::Expression(size) if setting == Setting::Window && has_own_type(size) => {

@@ -44,7 +44,7 @@ pub fn read(setting: Setting, value: &Expr) -> Result<Given, String> {
             number(float.base10_digits(), float.suffix())?
         }
         Expr::Lit(other) => format!("{sign}{}", other.to_token_stream()),
-        _ if setting.is_share() || setting == Setting::Fleet => {
+        _ if setting.is_fraction() || setting == Setting::Fleet => {
             return Err(format!("`{name}` takes a literal; write it as in `{name} = {example}`"));
         }
         _ => return Ok(Given::Expression(value.clone())),

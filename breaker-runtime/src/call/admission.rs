@@ -1,13 +1,13 @@
 //! Admit and report: the one path that the attribute, direct calls and the layer all take.
 
-use super::scope::{self, Entered, Entry};
-use crate::circuit::{Circuit, Failure, Outcome, Ticket};
-use crate::clock;
-use crate::effort::{Effort, spend};
+use super::nesting::{self, Entered, Entry};
+use crate::circuit::{Circuit, Failure, FailureKind, Outcome, Ticket};
 use crate::error::BreakerError;
-use crate::state::{Mode, State};
+use crate::observe::Total;
+use crate::observe::{Mode, State};
+use crate::sync::cost::{Cost, count};
 use crate::time::Time;
-use crate::totals::Total;
+use crate::time::clock;
 use std::hint::cold_path;
 use std::num::NonZeroU64;
 use std::time::Duration;
@@ -15,20 +15,20 @@ use std::time::Duration;
 /// With more abandoned bodies than this, each failed probe doubles the wait.
 const MANY_ABANDONED: u32 = 32;
 /// With this many, calls are refused, so that a black hole cannot take every thread.
-const MOST_ABANDONED: u32 = 1024;
+const MAX_ABANDONED: u32 = 1024;
 
 /// Why a call has no value. Times are in nanoseconds, which fit a register.
 #[derive(Clone, Copy, Debug)]
-pub enum Stop {
+pub enum Rejection {
     Open(Option<NonZeroU64>),
     Saturated,
     Timeout(u64),
 }
 
-impl Stop {
+impl Rejection {
     #[inline(always)]
     pub fn into_error(self, circuit: &Circuit) -> BreakerError {
-        let name = circuit.shared.name.clone();
+        let name = circuit.core.name.clone();
         match self {
             Self::Open(left) => BreakerError::Open {
                 name,
@@ -42,27 +42,6 @@ impl Stop {
     }
 }
 
-/// How an admitted call ended.
-#[derive(Clone, Copy, Debug)]
-pub enum End {
-    Success,
-    Ignored,
-    Failure {
-        open_for: Option<Duration>,
-    },
-    TimedOut,
-    /// Its future was dropped. `timeout` is the call's own.
-    Dropped {
-        timeout: Option<Duration>,
-    },
-    /// Its permit was dropped.
-    Withdrawn,
-}
-
-impl End {
-    pub const FAILURE: Self = Self::Failure { open_for: None };
-}
-
 /// The right to make one call, which must be reported exactly once.
 ///
 /// Two plain words, so that a healthy call keeps it in registers. For the same reason, what is not
@@ -70,21 +49,21 @@ impl End {
 #[derive(Clone, Copy, Debug)]
 pub struct Admission {
     ticket: u64,
-    /// Zero for most calls. Else [`PLACE`], [`PROBE`], and above them the time at which the call
+    /// Zero for most calls. Else [`SLOT`], [`PROBE`], and above them the time at which the call
     /// began, if `slow_call` is set.
     extras: u64,
 }
 
 /// It holds a `max_concurrent` place.
-const PLACE: u64 = 1;
+const SLOT: u64 = 1;
 const PROBE: u64 = 2;
 const STARTED_SHIFT: u32 = 2;
 
 impl Admission {
     #[inline(always)]
-    pub fn request(circuit: &Circuit, timeout: Option<Duration>) -> Result<Self, Stop> {
+    pub fn request(circuit: &Circuit, timeout: Option<Duration>) -> Result<Self, Rejection> {
         match circuit.admit_if_closed() {
-            Some(ticket) if circuit.shared.gate.read().is_clear() => {
+            Some(ticket) if circuit.core.flags.read().is_clear() => {
                 Ok(Self::new(ticket, false, Time(0)))
             }
             _ => {
@@ -112,35 +91,35 @@ impl Admission {
     }
 
     #[inline(never)]
-    fn request_slowly(circuit: &Circuit, timeout: Option<Duration>) -> Result<Self, Stop> {
-        spend(Effort::Detour);
-        let shared = &*circuit.shared;
-        let refuse = |stop: Stop| {
-            shared.totals.add(Total::Rejections);
+    fn request_slowly(circuit: &Circuit, timeout: Option<Duration>) -> Result<Self, Rejection> {
+        count(Cost::Detour);
+        let core = &*circuit.core;
+        let refuse = |stop: Rejection| {
+            core.totals.add(Total::Rejections);
             Err(stop)
         };
-        let gate = shared.gate.read();
-        let enforced = match gate.mode() {
-            Mode::ForcedOpen => return refuse(Stop::Open(None)),
+        let flags = core.flags.read();
+        let enforced = match flags.mode() {
+            Mode::ForcedOpen => return refuse(Rejection::Open(None)),
             mode => mode == Mode::Enforce,
         };
         let in_probe = circuit.last_state() == State::HalfOpen
-            && scope::is_inside(circuit, |outer| circuit.is_current(outer));
+            && nesting::is_inside(circuit, |outer| circuit.is_current(outer));
         let ticket = match if in_probe { Ok(Ticket::VOID) } else { circuit.admit(timeout) } {
             Ok(ticket) => ticket,
-            Err(retry_after) if enforced => return refuse(Stop::Open(retry_after)),
+            Err(retry_after) if enforced => return refuse(Rejection::Open(retry_after)),
             Err(_) => Ticket::VOID,
         };
 
-        let limit = shared.max_concurrent().filter(|_| !scope::is_inside(circuit, |_| true));
+        let limit = core.max_concurrent().filter(|_| !nesting::is_inside(circuit, |_| true));
         let limit = limit.map(|limit| if enforced { limit } else { u32::MAX });
-        if gate.abandoned() >= MOST_ABANDONED
-            || limit.is_some_and(|limit| !circuit.take_place(limit))
+        if flags.abandoned() >= MAX_ABANDONED
+            || limit.is_some_and(|limit| !circuit.acquire_slot(limit))
         {
             circuit.report(ticket, Outcome::Withdrawn);
-            return refuse(Stop::Saturated);
+            return refuse(Rejection::Saturated);
         }
-        Ok(Self::new(ticket, limit.is_some(), shared.slow_call().map_or(Time(0), |_| clock::now())))
+        Ok(Self::new(ticket, limit.is_some(), core.slow_call().map_or(Time(0), |_| clock::now())))
     }
 
     /// Runs the call's body, or a part of it. Calls nested in that pass as part of this one.
@@ -150,7 +129,7 @@ impl Admission {
             circuit,
             #[inline(always)]
             || {
-                let _entered = (self.extras & (PLACE + PROBE) != 0).then(|| self.enter(circuit));
+                let _entered = (self.extras & (SLOT + PROBE) != 0).then(|| self.enter(circuit));
                 body()
             },
         )
@@ -158,7 +137,7 @@ impl Admission {
 
     #[cold]
     fn enter(self, circuit: &Circuit) -> Entered {
-        spend(Effort::Detour);
+        count(Cost::Detour);
         Entry::new(circuit, self.ticket()).enter()
     }
 
@@ -169,7 +148,7 @@ impl Admission {
         impl Drop for Unwinding<'_> {
             #[inline(always)]
             fn drop(&mut self) {
-                self.0.report_other(self.1, End::FAILURE);
+                self.0.report_other(self.1, Outcome::failure(FailureKind::Panic));
             }
         }
         let unwinding = Unwinding(self, circuit);
@@ -179,16 +158,18 @@ impl Admission {
     }
 
     #[inline(always)]
-    pub fn report(self, circuit: &Circuit, end: End) {
+    pub fn report(self, circuit: &Circuit, end: Outcome) {
         match end {
-            End::Success if self.extras == 0 && circuit.is_settled() => {
-                circuit.shared.totals.add(Total::Successes)
+            Outcome::Success if self.extras == 0 && circuit.success_is_noop() => {
+                circuit.core.totals.add(Total::Successes)
             }
-            End::Success if self.extras == 0 => {
+            Outcome::Success if self.extras == 0 => {
                 cold_path();
                 report_success(circuit, self.ticket)
             }
-            End::Failure { open_for: None } if self.extras == 0 => {
+            Outcome::Failure(Failure { kind: FailureKind::Error, open_for: None, .. })
+                if self.extras == 0 =>
+            {
                 report_failure(circuit, self.ticket)
             }
             _ => self.report_other(circuit, end),
@@ -196,37 +177,39 @@ impl Admission {
     }
 
     #[inline(never)]
-    fn report_other(self, circuit: &Circuit, end: End) {
-        spend(Effort::Detour);
+    fn report_other(self, circuit: &Circuit, end: Outcome) {
+        count(Cost::Detour);
         self.record(circuit, end);
     }
 
     #[inline(always)]
-    fn record(self, circuit: &Circuit, end: End) {
-        spend(Effort::Detour);
-        let shared = &*circuit.shared;
+    fn record(self, circuit: &Circuit, end: Outcome) {
+        count(Cost::Detour);
+        let core = &*circuit.core;
         let started = Time(self.extras >> STARTED_SHIFT);
         let slow = started != Time(0)
-            && shared.slow_call().is_some_and(|limit| clock::now().since(started) > limit);
-        let failure = |open_for: Option<Duration>, unanswered: bool| {
-            let stranding = shared.gate.read().abandoned() > MANY_ABANDONED;
-            Outcome::Failure(Failure { open_for, unanswered, stranding })
+            && core.slow_call().is_some_and(|limit| clock::now().since(started) > limit);
+        let mut outcome = match end {
+            Outcome::Success | Outcome::Ignored if slow => Outcome::failure(FailureKind::Slow),
+            Outcome::Dropped { .. } | Outcome::Withdrawn if slow => {
+                Outcome::failure(FailureKind::Hung)
+            }
+            other => other,
         };
-        let (total, outcome) = match end {
-            End::Failure { open_for } => (Total::Failures, failure(open_for, false)),
-            End::TimedOut => (Total::Timeouts, failure(None, true)),
-            End::Success | End::Ignored if slow => (Total::Failures, failure(None, false)),
-            End::Dropped { .. } | End::Withdrawn if slow => (Total::Failures, failure(None, true)),
-            End::Success => (Total::Successes, Outcome::Success),
-            End::Ignored => (Total::Ignored, Outcome::Ignored),
-            End::Dropped { timeout } => (Total::Cancelled, Outcome::Dropped { timeout }),
-            End::Withdrawn => (Total::Cancelled, Outcome::Withdrawn),
+        let total = match &mut outcome {
+            Outcome::Success => Total::Successes,
+            Outcome::Ignored => Total::Ignored,
+            Outcome::Failure(failure) => {
+                failure.many_abandoned = core.flags.read().abandoned() > MANY_ABANDONED;
+                if failure.kind == FailureKind::Timeout { Total::Timeouts } else { Total::Failures }
+            }
+            Outcome::Dropped { .. } | Outcome::Withdrawn => Total::Cancelled,
         };
         // First, because a listener that hears of this result may make a call of its own.
-        if self.extras & PLACE != 0 {
-            circuit.free_place();
+        if self.extras & SLOT != 0 {
+            circuit.release_slot();
         }
-        shared.totals.add(total);
+        core.totals.add(total);
         circuit.report(self.ticket(), outcome);
     }
 }
@@ -234,10 +217,10 @@ impl Admission {
 // The two common ends that change a circuit each get a copy of `record` cut down to them.
 #[inline(never)]
 fn report_success(circuit: &Circuit, ticket: u64) {
-    Admission { ticket, extras: 0 }.record(circuit, End::Success);
+    Admission { ticket, extras: 0 }.record(circuit, Outcome::Success);
 }
 
 #[inline(never)]
 fn report_failure(circuit: &Circuit, ticket: u64) {
-    Admission { ticket, extras: 0 }.record(circuit, End::FAILURE);
+    Admission { ticket, extras: 0 }.record(circuit, Outcome::failure(FailureKind::Error));
 }

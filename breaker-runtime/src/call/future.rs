@@ -1,15 +1,16 @@
 //! Guards a future.
 
-use super::admission::{Admission, End, Stop};
-use super::ran::Ran;
-use crate::target::Hold;
+use super::admission::{Admission, Rejection};
+use super::finished::Finished;
+use crate::circuit::AsCircuit;
+use crate::circuit::Outcome;
 use pin_project_lite::pin_project;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 /// How long a call may take: [`NoTimeout`] or a `Duration`.
-pub trait Limit: Copy {
+pub trait MaybeTimeout: Copy {
     #[doc(hidden)]
     type Timer: Timer;
     #[doc(hidden)]
@@ -28,7 +29,7 @@ pub trait Timer {
 #[derive(Clone, Copy, Debug)]
 pub struct NoTimeout;
 
-impl Limit for NoTimeout {
+impl MaybeTimeout for NoTimeout {
     type Timer = Self;
 
     #[inline]
@@ -61,13 +62,13 @@ enum Stage {
     Admitted(Admission),
     Running(Admission),
     /// Refused before its first poll, or with no budget left to say so.
-    Refused(Stop),
+    Refused(Rejection),
 }
 
 pin_project! {
     /// Asks for admission when first polled, then drives `body` until it ends or times out.
     #[must_use = "futures do nothing unless polled"]
-    pub struct Guarded<C: Hold, F, T: Timer> {
+    pub struct AdmitFuture<C: AsCircuit, F, T: Timer> {
         #[pin]
         body: Option<F>,
         #[pin]
@@ -76,11 +77,11 @@ pin_project! {
         stage: Stage,
     }
 
-    impl<C: Hold, F, T: Timer> PinnedDrop for Guarded<C, F, T> {
+    impl<C: AsCircuit, F, T: Timer> PinnedDrop for AdmitFuture<C, F, T> {
         #[inline(always)]
         fn drop(this: Pin<&mut Self>) {
             if let (Some(circuit), Some(admission)) = (&this.circuit, this.stage.admission()) {
-                admission.report(circuit, End::Dropped { timeout: this.timer.timeout() });
+                admission.report(circuit, Outcome::Dropped { timeout: this.timer.timeout() });
             }
         }
     }
@@ -98,7 +99,7 @@ impl Stage {
     }
 }
 
-impl<C: Hold, F, T: Timer> Guarded<C, F, T> {
+impl<C: AsCircuit, F, T: Timer> AdmitFuture<C, F, T> {
     #[inline(always)]
     pub(super) fn lazy(circuit: C, timer: T, body: F) -> Self {
         Self { body: Some(body), timer, circuit: Some(circuit), stage: Stage::Idle }
@@ -116,8 +117,8 @@ impl<C: Hold, F, T: Timer> Guarded<C, F, T> {
     }
 }
 
-impl<C: Hold, F: Future, T: Timer> Future for Guarded<C, F, T> {
-    type Output = Ran<C, F::Output>;
+impl<C: AsCircuit, F: Future, T: Timer> Future for AdmitFuture<C, F, T> {
+    type Output = Finished<C, F::Output>;
 
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
@@ -135,7 +136,7 @@ impl<C: Hold, F: Future, T: Timer> Future for Guarded<C, F, T> {
             Ok(admission) => admission,
             Err(stop) if spend_budget(context).is_ready() => {
                 this.body.set(None);
-                return Poll::Ready(Ran::Stopped(circuit, stop));
+                return Poll::Ready(Finished::Rejected(circuit, stop));
             }
             Err(stop) => {
                 (*this.circuit, *this.stage) = (Some(circuit), Stage::Refused(stop));
@@ -158,7 +159,7 @@ impl<C: Hold, F: Future, T: Timer> Future for Guarded<C, F, T> {
                 #[inline(always)]
                 || this.body.set(None),
             );
-            return Poll::Ready(Ran::Returned(circuit, admission, returned));
+            return Poll::Ready(Finished::Returned(circuit, admission, returned));
         }
         let Poll::Ready(timeout) = admission.watch(&circuit, || this.timer.poll_expired(context))
         else {
@@ -166,7 +167,7 @@ impl<C: Hold, F: Future, T: Timer> Future for Guarded<C, F, T> {
             return Poll::Pending;
         };
         admission.watch(&circuit, || this.body.set(None));
-        Poll::Ready(Ran::timed_out(circuit, admission, timeout))
+        Poll::Ready(Finished::timed_out(circuit, admission, timeout))
     }
 }
 

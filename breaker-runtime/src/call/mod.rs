@@ -1,45 +1,38 @@
 //! One call through a circuit: admit, run the body, judge its value, report.
 
 mod admission;
-#[cfg(feature = "tokio")]
-mod background;
+mod classify;
+mod finished;
 mod future;
 mod judged;
+mod nesting;
 mod permit;
-mod ran;
-mod rules;
-mod scope;
+#[cfg(feature = "tokio")]
+mod timeout;
 
-#[cfg(feature = "tokio")]
-mod surroundings;
-#[cfg(feature = "tokio")]
-mod timer;
-#[cfg(feature = "tokio")]
-mod worker;
-
-pub use future::{Guarded, Limit, NoTimeout};
+pub use classify::{Classifier, Classify, Fallible, Plain, ReturnKind, Rules, Unset};
+pub use finished::Finished;
+pub use future::{AdmitFuture, MaybeTimeout, NoTimeout};
 pub use judged::Judged;
 pub use permit::Permit;
-pub use ran::Ran;
-pub use rules::{Fallible, Judge, Kind, Plain, Rule, Rules, Unset};
 
-use crate::target::Hold;
+use crate::circuit::AsCircuit;
 use admission::Admission;
 
 /// A call that is yet to ask for admission.
 #[must_use]
 pub struct Call<C>(pub(crate) C);
 
-impl<C: Hold> Call<C> {
+impl<C: AsCircuit> Call<C> {
     #[inline(always)]
-    pub fn run<R>(self, body: impl FnOnce() -> R) -> Ran<C, R> {
+    pub fn run<R>(self, body: impl FnOnce() -> R) -> Finished<C, R> {
         let circuit = self.0;
         match Admission::request(&circuit, None) {
             Ok(admission) => {
                 let returned = admission.run(&circuit, body);
-                Ran::Returned(circuit, admission, returned)
+                Finished::Returned(circuit, admission, returned)
             }
-            Err(stop) => Ran::Stopped(circuit, stop),
+            Err(stop) => Finished::Rejected(circuit, stop),
         }
     }
 
@@ -48,32 +41,38 @@ impl<C: Hold> Call<C> {
         self,
         timeout: std::time::Duration,
         body: impl FnOnce() -> R + Send + 'static,
-    ) -> Ran<C, R> {
-        let (circuit, timeout) = (self.0, timeout.min(breaker_options::LONGEST));
+    ) -> Finished<C, R> {
+        let (circuit, timeout) = (self.0, timeout.min(breaker_options::MAX_DURATION));
         match Admission::request(&circuit, Some(timeout)) {
             Ok(admission) => {
-                match admission.run(&circuit, || worker::run(&circuit.shared, timeout, body)) {
-                    Some(returned) => Ran::Returned(circuit, admission, returned),
-                    None => Ran::timed_out(circuit, admission, timeout),
+                match admission
+                    .run(&circuit, || timeout::blocking::run(&circuit.core, timeout, body))
+                {
+                    Some(returned) => Finished::Returned(circuit, admission, returned),
+                    None => Finished::timed_out(circuit, admission, timeout),
                 }
             }
-            Err(stop) => Ran::Stopped(circuit, stop),
+            Err(stop) => Finished::Rejected(circuit, stop),
         }
     }
 
     #[inline(always)]
-    pub fn run_async<L: Limit, F: Future>(self, limit: L, body: F) -> Guarded<C, F, L::Timer> {
-        Guarded::lazy(self.0, limit.timer(), body)
+    pub fn run_async<L: MaybeTimeout, F: Future>(
+        self,
+        limit: L,
+        body: F,
+    ) -> AdmitFuture<C, F, L::Timer> {
+        AdmitFuture::lazy(self.0, limit.timer(), body)
     }
 
     /// Asks for admission now, and makes the future only if it is given.
     #[cfg(feature = "tower")]
     #[inline(always)]
-    pub(crate) fn start<L: Limit, F: Future>(
+    pub(crate) fn start<L: MaybeTimeout, F: Future>(
         self,
         limit: L,
         body: impl FnOnce() -> F,
-    ) -> Guarded<C, F, L::Timer> {
-        Guarded::eager(self.0, limit.timer(), body)
+    ) -> AdmitFuture<C, F, L::Timer> {
+        AdmitFuture::eager(self.0, limit.timer(), body)
     }
 }

@@ -1,8 +1,9 @@
 //! Admission for code that no closure or future can wrap.
 
-use super::admission::{Admission, End};
+use super::admission::Admission;
+use crate::circuit::CircuitRef;
+use crate::circuit::{FailureKind, Outcome};
 use crate::error::BreakerError;
-use crate::target::Target;
 
 /// The right to make one call. Report how it went with [`success`](Self::success) or
 /// [`failure`](Self::failure).
@@ -12,14 +13,14 @@ use crate::target::Target;
 #[derive(Debug)]
 #[must_use = "report the call with `success()` or `failure()`"]
 pub struct Permit {
-    circuit: Target<'static>,
+    circuit: CircuitRef<'static>,
     /// `None` once reported.
     admission: Option<Admission>,
 }
 
 impl Permit {
     #[inline(always)]
-    pub(crate) fn request(circuit: Target<'static>) -> Result<Self, BreakerError> {
+    pub(crate) fn request(circuit: CircuitRef<'static>) -> Result<Self, BreakerError> {
         match Admission::request(&circuit, None) {
             Ok(admission) => Ok(Self { circuit, admission: Some(admission) }),
             Err(stop) => Err(stop.into_error(&circuit)),
@@ -29,17 +30,17 @@ impl Permit {
     /// The dependency answered well.
     #[inline(always)]
     pub fn success(mut self) {
-        self.report(|| End::Success);
+        self.report(|| Outcome::Success);
     }
 
     /// The dependency failed.
     #[inline(always)]
     pub fn failure(mut self) {
-        self.report(|| End::FAILURE);
+        self.report(|| Outcome::failure(FailureKind::Error));
     }
 
     #[inline(always)]
-    fn report(&mut self, end: impl FnOnce() -> End) {
+    fn report(&mut self, end: impl FnOnce() -> Outcome) {
         if let Some(admission) = self.admission.take() {
             admission.report(&self.circuit, end());
         }
@@ -49,6 +50,12 @@ impl Permit {
 impl Drop for Permit {
     #[inline(always)]
     fn drop(&mut self) {
-        self.report(|| if std::thread::panicking() { End::FAILURE } else { End::Withdrawn });
+        self.report(|| {
+            if std::thread::panicking() {
+                Outcome::failure(FailureKind::Panic)
+            } else {
+                Outcome::Withdrawn
+            }
+        });
     }
 }

@@ -4,101 +4,42 @@
 //!             too many failures                 the wait is over
 //!   Closed ──────────────────────▶ Open ─────────────────────────▶ HalfOpen
 //!     ▲                             ▲                                │  │
-//!     │                             └──────── a probe fails ─────────┘  │
-//!     └──────────────────────── `probes` probes succeed ────────────────┘
+//!     │                             └────────── probes fail ─────────┘  │
+//!     └────────────────────────── probes succeed ───────────────────────┘
 //! ```
 //!
-//! Each transition starts a new generation. A call's ticket bears the generation that admitted
-//! it, and its result counts only while that one lasts.
+//! The machine keeps the three states. Its *policy* decides how many failures are too many, how
+//! long to wait, and which calls may probe.
+//!
+//! Each transition starts a new *generation*. A call's ticket holds the generation that admitted
+//! it, and its result counts only while that generation lasts.
 
-#[cfg(feature = "redis")]
-mod fleet;
-
-use super::window::Recent;
-use crate::state::State;
-use crate::time::{Time, Wait};
+use super::fast_path::{FastPath, GENERATIONS};
+use super::fixed::FixedPolicy;
+use super::fleet_gate::{FleetGate, LocalEvent};
+use super::outcome::{Failure, Outcome, Ticket};
+use crate::observe::State;
+use crate::time::{Now, Time, Wait};
 use breaker_options::Settings;
 use std::time::Duration;
 
-/// Generations wrap here, to fit beside the rest of the circuit's word.
-pub const GENERATIONS: u32 = 1 << 24;
-
-/// The cap on waits that the dependency or its hung calls impose, unless settings allow more.
-const IMPOSED_WAIT_CAP: Duration = Duration::from_secs(10 * 60);
-
-/// Reads the time, which most results never need.
-pub trait Now: Fn() -> Time + Copy {}
-impl<F: Fn() -> Time + Copy> Now for F {}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Ticket {
-    pub generation: u32,
-    /// Which probe of its generation this is, from 1; or 0.
-    pub probe: u32,
-}
-
-impl Ticket {
-    /// For a call that runs without a say in the state.
-    pub const VOID: Self = Self { generation: u32::MAX, probe: 0 };
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Outcome {
-    Success,
-    /// An error that says nothing against the dependency.
-    Ignored,
-    Failure(Failure),
-    /// The caller stopped waiting. `timeout` is the call's own.
-    Dropped {
-        timeout: Option<Duration>,
-    },
-    /// The call was never made.
-    Withdrawn,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Failure {
-    /// The dependency asked for this much rest.
-    pub open_for: Option<Duration>,
-    /// The call timed out, or was dropped after it had grown slow.
-    pub unanswered: bool,
-    /// Many earlier calls still hang, each on a thread.
-    pub stranding: bool,
-}
-
-/// What callers may do without consulting the machine, until it next changes.
-#[derive(Clone, Copy, Debug)]
-pub enum Shortcut {
-    /// Enter, and count failures in a row short of the one that opens.
-    CountFailures {
-        so_far: u32,
-    },
-    /// Enter, and count up to `room` successes.
-    CountSuccesses {
-        room: u32,
-        during: Option<Wait>,
-    },
-    /// Leave, refused.
-    Refuse {
-        during: Wait,
-    },
-    None,
-}
-
-/// What a machine last did by itself, which a fleet may want to hear.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum News {
-    Opened(Wait),
-    /// A probe began under a hold, and is overdue after this long.
-    Probing(Duration),
-    Closed,
-}
+/// The longest wait that `open_for` or hung threads can cause, unless the settings allow more.
+pub const MAX_IMPOSED_WAIT: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Debug)]
 enum Phase {
     Closed,
     Open(Wait),
-    HalfOpen { admitted: u32, successes: u32 },
+    HalfOpen,
+}
+
+/// What a policy makes of a result.
+#[derive(Clone, Copy, Debug)]
+pub enum Decision {
+    Stay,
+    /// Open, and wait this long.
+    Open(Duration),
+    Close,
 }
 
 #[derive(Debug)]
@@ -106,20 +47,10 @@ pub struct Machine {
     settings: Settings,
     phase: Phase,
     generation: u32,
-    failures_in_a_row: u32,
-    recent: Option<Recent>,
-    /// When the present run of dropped calls began, and its length.
+    policy: FixedPolicy,
+    /// When the present run of dropped calls began, and how many there have been.
     drops: Option<(Time, u32)>,
-    /// The probes that hold a place, each until it is overdue.
-    probes: Vec<(u32, Wait)>,
-    /// The last wait, before jitter.
-    backoff: Duration,
-    /// While this lasts, someone else has the right to probe.
-    hold: Option<Wait>,
-    /// While this lasts, the hold is lifted.
-    lease: Option<Wait>,
-    news: Option<News>,
-    random: fastrand::Rng,
+    pub fleet: FleetGate,
 }
 
 impl Machine {
@@ -128,15 +59,9 @@ impl Machine {
             settings,
             phase: Phase::Closed,
             generation: 0,
-            failures_in_a_row: 0,
-            recent: window_of(&settings).map(Recent::new),
+            policy: FixedPolicy::new(&settings, random),
             drops: None,
-            probes: Vec::with_capacity(settings.probes.min(64) as usize),
-            backoff: settings.reset,
-            hold: None,
-            lease: None,
-            news: None,
-            random,
+            fleet: FleetGate::default(),
         }
     }
 
@@ -144,7 +69,7 @@ impl Machine {
         match self.phase {
             Phase::Closed => State::Closed,
             Phase::Open(_) => State::Open,
-            Phase::HalfOpen { .. } => State::HalfOpen,
+            Phase::HalfOpen => State::HalfOpen,
         }
     }
 
@@ -160,49 +85,35 @@ impl Machine {
         }
     }
 
-    /// Lets time pass. Comes before each of the steps below.
+    /// Applies whatever the passing of time has changed. It comes before each other step.
     pub fn advance(&mut self, now: impl Now) {
         match &mut self.phase {
-            Phase::Closed => {
-                if let Some(recent) = &mut self.recent {
-                    recent.advance(now);
-                }
-            }
+            Phase::Closed => self.policy.forget_old_results(now),
             Phase::Open(wait) => {
                 if wait.is_over(now()) {
-                    self.enter(Phase::HalfOpen { admitted: 0, successes: 0 });
+                    self.enter(Phase::HalfOpen);
                 }
             }
-            Phase::HalfOpen { .. } => {
-                self.probes.retain_mut(|(_, patience)| !patience.is_over(now()))
-            }
+            Phase::HalfOpen => self.policy.release_overdue_probes(now),
         }
-        self.hold.take_if(|hold| hold.is_over(now()));
-        self.lease.take_if(|lease| lease.is_over(now()));
+        self.fleet.advance(now);
     }
 
-    /// A ticket, or a refusal with the wait that is left, if one is known.
+    /// Gives a ticket, or a refusal with the wait that is left, if that is known.
     pub fn admit(
         &mut self,
         timeout: Option<Duration>,
         now: impl Now,
     ) -> Result<Ticket, Option<Duration>> {
         let generation = self.generation;
-        let blocked = self.next_probe().is_some();
-        match &mut self.phase {
+        match self.phase {
             Phase::Closed => Ok(Ticket { generation, probe: 0 }),
             Phase::Open(wait) => Err(Some(wait.left(now()))),
-            Phase::HalfOpen { .. } if blocked => Err(None),
-            Phase::HalfOpen { admitted, .. } => {
-                *admitted = admitted.checked_add(1).unwrap_or(1);
-                let length = self.settings.reset.max(timeout.unwrap_or_default());
-                let patience = Wait { start: now(), length };
-                self.probes.push((*admitted, patience));
-                if self.hold.is_some() {
-                    self.lease = Some(patience);
-                    self.news = Some(News::Probing(length));
-                }
-                Ok(Ticket { generation, probe: *admitted })
+            Phase::HalfOpen if self.probe_blocked_for().is_some() => Err(None),
+            Phase::HalfOpen => {
+                let deadline = Wait { start: now(), length: self.settings.probe_deadline(timeout) };
+                self.fleet.probe_started(deadline);
+                Ok(Ticket { generation, probe: self.policy.admit_probe(deadline) })
             }
         }
     }
@@ -211,187 +122,137 @@ impl Machine {
         if ticket.generation != self.generation {
             return;
         }
-        self.probes.retain(|(probe, _)| *probe != ticket.probe);
-        match outcome {
-            Outcome::Success | Outcome::Ignored => {
-                self.succeed(matches!(outcome, Outcome::Ignored))
+        self.policy.release_probe(ticket.probe);
+        let decision = match outcome {
+            Outcome::Ignored if self.state() == State::Closed => {
+                self.drops = None;
+                Decision::Stay
             }
-            Outcome::Failure(failure) => self.fail(failure, now),
-            Outcome::Dropped { timeout } => self.lose(timeout.unwrap_or(self.settings.reset), now),
-            Outcome::Withdrawn => {}
-        }
+            Outcome::Success | Outcome::Ignored => {
+                self.drops = None;
+                self.policy.record_success(self.state(), &self.settings)
+            }
+            Outcome::Failure(failure) => self.record_failure(failure),
+            Outcome::Dropped { timeout } => self.record_drop(timeout, now),
+            Outcome::Withdrawn => Decision::Stay,
+        };
+        self.apply(decision, now);
     }
 
     /// Opens for `reset`, whatever the state.
     pub fn trip(&mut self, now: impl Now) {
-        self.backoff = self.settings.reset;
-        self.open(None, now);
+        let wait = self.policy.first_wait(&self.settings);
+        self.apply(Decision::Open(wait), now);
     }
 
-    /// Closes with a clean record, whatever the state.
+    /// Closes and forgets all failures, whatever the state.
     pub fn close(&mut self) {
-        if self.state() != State::Closed {
-            self.news = Some(News::Closed);
-        }
-        self.failures_in_a_row = 0;
-        self.backoff = self.settings.reset;
-        self.hold = None;
-        if let Some(recent) = &mut self.recent {
-            recent.clear();
-        }
+        self.fleet.closed(self.state());
+        self.policy.clear(&self.settings);
         self.enter(Phase::Closed);
     }
 
+    /// Takes new settings. A shorter `reset` also applies to the wait that is already running.
     #[cfg(feature = "serde")]
     pub fn reconfigure(&mut self, settings: Settings) {
         let old = std::mem::replace(&mut self.settings, settings);
-        if window_of(&old) != window_of(&settings) {
-            self.recent = window_of(&settings).map(Recent::new);
-        }
-        // Shortening the wait during an incident must not take an old wait to show.
-        let longest = if settings.reset < old.reset {
-            settings.reset
-        } else if settings.max_reset != old.max_reset {
-            settings.max_reset.unwrap_or(settings.reset)
-        } else {
-            Duration::MAX
-        };
-        self.backoff = self.backoff.clamp(settings.reset, longest);
-        if let Phase::Open(wait) = &mut self.phase {
-            wait.length = wait.length.min(longest);
-        }
-        self.close_if_proven();
-    }
-
-    fn succeed(&mut self, ignored: bool) {
-        self.drops = None;
+        let longest_wait = self.policy.reconfigure(&old, &settings);
         match &mut self.phase {
-            Phase::HalfOpen { successes, .. } => {
-                *successes += 1;
-                self.close_if_proven();
-            }
-            _ if ignored => {}
-            _ => self.count_successes(1),
+            Phase::Open(wait) => wait.length = wait.length.min(longest_wait),
+            Phase::HalfOpen if self.policy.has_recovered(&settings) => self.close(),
+            _ => {}
         }
     }
 
-    fn count_successes(&mut self, count: u32) {
-        self.failures_in_a_row = 0;
-        if let Some(recent) = &mut self.recent {
-            recent.add_successes(count);
-        }
-    }
-
-    fn close_if_proven(&mut self) {
-        if matches!(self.phase, Phase::HalfOpen { successes, .. } if successes >= self.settings.probes)
-        {
-            self.close();
-        }
-    }
-
-    fn fail(&mut self, failure: Failure, now: impl Now) {
-        if !failure.unanswered {
+    fn record_failure(&mut self, failure: Failure) -> Decision {
+        if failure.kind.is_answer() {
             self.drops = None;
         }
-        self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
-        if let Some(recent) = &mut self.recent {
-            recent.add_failure();
-        }
-        let asked = failure.open_for.filter(|rest| !rest.is_zero());
-        if self.state() == State::HalfOpen || asked.is_some() || self.too_many_failures() {
-            self.back_off(failure.stranding);
-            self.open(asked, now);
+        let (state, settings) = (self.state(), &self.settings);
+        let decision = self.policy.record_failure(state, failure.many_abandoned, settings);
+        match failure.open_for.filter(|asked| !asked.is_zero()) {
+            Some(asked) => {
+                let cap = settings.max_reset.unwrap_or(settings.reset.max(MAX_IMPOSED_WAIT));
+                Decision::Open(asked.min(cap))
+            }
+            None => decision,
         }
     }
 
-    fn too_many_failures(&self) -> bool {
-        let Settings { max_failures, failure_rate, min_calls, .. } = self.settings;
-        let in_a_row = max_failures.is_some_and(|limit| self.failures_in_a_row >= limit);
-        let by_rate = failure_rate.zip(self.recent.as_ref()).is_some_and(|(limit, recent)| {
-            let total = recent.total();
-            // The allowance keeps "at the share" true where the division rounds down.
-            total.calls >= u64::from(min_calls)
-                && total.failures as f64 / total.calls as f64 >= limit * (1.0 - 1e-12)
-        });
-        in_a_row || by_rate
-    }
-
-    /// Callers who give up before our timeout would otherwise hide a hung dependency.
-    fn lose(&mut self, span: Duration, now: impl Now) {
+    /// Callers that give up before our timeout would otherwise hide a hung dependency.
+    fn record_drop(&mut self, timeout: Option<Duration>, now: impl Now) -> Decision {
         let (since, count) = self.drops.get_or_insert((now(), 0));
         *since = now().min(*since);
         *count = count.saturating_add(1);
         let enough = self.settings.max_failures.unwrap_or(self.settings.min_calls);
-        if *count >= enough && now().since(*since) >= span {
-            self.back_off(false);
-            self.open(None, now);
+        if *count >= enough && now().since(*since) >= timeout.unwrap_or(self.settings.reset) {
+            Decision::Open(self.policy.next_wait(self.state(), false, &self.settings))
+        } else {
+            Decision::Stay
         }
     }
 
-    fn back_off(&mut self, stranding: bool) {
-        if self.state() == State::HalfOpen {
-            let usual = self.settings.max_reset.unwrap_or(self.settings.reset);
-            let cap = if stranding { usual.max(IMPOSED_WAIT_CAP) } else { usual };
-            self.backoff = (self.backoff * 2).min(cap);
+    fn apply(&mut self, decision: Decision, now: impl Now) {
+        match decision {
+            Decision::Stay => {}
+            Decision::Open(length) => {
+                let wait = Wait { start: now(), length };
+                self.fleet.event = Some(LocalEvent::Opened(wait));
+                self.enter(Phase::Open(wait));
+            }
+            Decision::Close => self.close(),
         }
-    }
-
-    fn open(&mut self, asked: Option<Duration>, now: impl Now) {
-        let Settings { reset, max_reset, jitter, .. } = self.settings;
-        let length = match asked {
-            Some(rest) => rest.min(max_reset.unwrap_or(reset.max(IMPOSED_WAIT_CAP))),
-            None => self.backoff + self.backoff.mul_f64(jitter.unwrap_or(0.0) * self.random.f64()),
-        };
-        let wait = Wait { start: now(), length };
-        self.news = Some(News::Opened(wait));
-        self.enter(Phase::Open(wait));
     }
 
     fn enter(&mut self, phase: Phase) {
         self.phase = phase;
         self.generation = (self.generation + 1) % GENERATIONS;
         self.drops = None;
-        self.lease = None;
-        self.probes.clear();
+        self.fleet.lease = None;
+        self.policy.forget_probes();
     }
 
-    /// While half-open, what must run out before another probe may enter; `None` if one may now.
-    fn next_probe(&self) -> Option<Wait> {
-        let Phase::HalfOpen { successes, .. } = self.phase else {
-            return None;
-        };
-        let full = self.probes.len() >= (self.settings.probes - successes) as usize;
-        let first_overdue = || {
-            self.probes.iter().map(|(_, patience)| *patience).min_by_key(|patience| patience.end())
-        };
-        self.hold.filter(|_| self.lease.is_none()).or_else(|| full.then(first_overdue)?)
+    /// What must run out before another probe may start. `None` means that one may start now.
+    fn probe_blocked_for(&self) -> Option<Wait> {
+        self.fleet.probe_blocked_for().or_else(|| self.policy.probe_blocked_for(&self.settings))
     }
 
-    pub fn shortcut(&self) -> Shortcut {
-        match (&self.phase, self.recent.as_ref().map(Recent::room)) {
-            (Phase::Closed, _) if self.drops.is_some() => Shortcut::None,
-            (Phase::Closed, None) => Shortcut::CountFailures { so_far: self.failures_in_a_row },
-            (Phase::Closed, Some((room, during))) => Shortcut::CountSuccesses { room, during },
-            _ => self
-                .wait()
-                .or(self.next_probe())
-                .map_or(Shortcut::None, |during| Shortcut::Refuse { during }),
+    /// What callers may do without the machine, until it next changes.
+    pub fn fast_path(&self) -> FastPath {
+        let refuse = |during: Wait| FastPath::Refuse { during };
+        match self.phase {
+            Phase::Closed if self.drops.is_some() => FastPath::None,
+            Phase::Closed => self.policy.fast_path_while_closed(),
+            Phase::Open(wait) => refuse(wait),
+            Phase::HalfOpen => self.probe_blocked_for().map_or(FastPath::None, refuse),
         }
     }
 
-    /// Takes over what callers did under the last [`shortcut`](Self::shortcut): `count` is where
-    /// they left its `so_far` or `room`.
-    pub fn catch_up(&mut self, count: u32) {
-        match self.shortcut() {
-            Shortcut::CountFailures { .. } => self.failures_in_a_row = count,
-            Shortcut::CountSuccesses { room, .. } if count < room => {
-                self.count_successes(room - count)
-            }
-            _ => {}
-        }
+    /// Takes over the results that callers counted on the last [`fast_path`](Self::fast_path).
+    pub fn absorb_fast_path_count(&mut self, count: u32) {
+        self.policy.absorb_fast_path_count(self.fast_path(), count);
     }
 }
 
-fn window_of(settings: &Settings) -> Option<breaker_options::Window> {
-    settings.failure_rate.map(|_| settings.window)
+/// The transitions that a fleet causes. The fleet is not told of them in return.
+#[cfg(feature = "redis")]
+impl Machine {
+    pub fn backoff(&self) -> Duration {
+        self.policy.backoff
+    }
+
+    /// Opens because the fleet is open. A longer wait of its own, such as a Retry-After, stands.
+    pub fn follow_opening(&mut self, length: Duration, backoff: Duration, now: impl Now) {
+        self.policy.backoff = self.policy.backoff.max(backoff.min(self.settings.longest_wait()));
+        let own = self.wait().map_or(Duration::ZERO, |wait| wait.left(now()));
+        if self.state() == State::Closed || length > own {
+            self.enter(Phase::Open(Wait { start: now(), length }));
+        }
+    }
+
+    /// Closes because the fleet has closed.
+    pub fn follow_closing(&mut self) {
+        self.close();
+        self.fleet.event = None;
+    }
 }

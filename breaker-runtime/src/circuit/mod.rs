@@ -3,40 +3,49 @@
 //! The machine sits behind a lock, and after each step publishes in an atomic word what callers may
 //! do without it. Healthy calls, refusals and failures that open nothing need only the word.
 
+mod core;
+mod deadline;
 #[cfg(feature = "redis")]
 mod demand;
+mod fast_path;
+mod fixed;
+mod flags;
+mod fleet_gate;
 mod machine;
+mod outcome;
+mod reference;
 mod window;
-mod word;
 
+pub use self::core::BreakerCore;
 #[cfg(feature = "redis")]
-pub use machine::News;
-pub use machine::{Failure, Machine, Outcome, Ticket};
+pub use fleet_gate::LocalEvent;
+pub use machine::Machine;
+pub use outcome::{Failure, FailureKind, Outcome, Ticket};
+pub use reference::{AsCircuit, Borrowed, CircuitRef, ThreadLocalArc};
 
-use crate::clock::{self, Deadline};
-use crate::shared::Shared;
-use crate::state::State;
+use crate::observe::State;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use crate::sync::{Mutex, lock};
+use crate::time::clock;
 use crate::time::{Time, nanos};
-use machine::Shortcut;
+use deadline::Deadline;
+use fast_path::{ASK_MACHINE, FastPath, PackedState};
 use smol_str::SmolStr;
 use std::cell::OnceCell;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::time::Duration;
-use word::{ASK_MACHINE, Word};
 
 /// In declared order, so that what a healthy call reads shares a cache line.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Circuit {
     word: AtomicU64,
-    pub shared: Arc<Shared>,
+    pub core: Arc<BreakerCore>,
     pub key: Option<SmolStr>,
     /// Calls that hold a `max_concurrent` place.
-    places: AtomicU32,
+    slots: AtomicU32,
     /// Whether its key was looked up since eviction last came by.
     pub used: AtomicBool,
     deadline: Deadline,
@@ -46,12 +55,12 @@ pub struct Circuit {
 }
 
 impl Circuit {
-    pub fn new(shared: Arc<Shared>, key: Option<SmolStr>) -> Self {
-        let machine = Machine::new(shared.settings(), fastrand::Rng::new());
+    pub fn new(core: Arc<BreakerCore>, key: Option<SmolStr>) -> Self {
+        let machine = Machine::new(core.settings(), fastrand::Rng::new());
         Self {
-            word: AtomicU64::new(Word::new(State::Closed, 0, machine.shortcut()).0),
-            shared,
-            places: AtomicU32::new(0),
+            word: AtomicU64::new(PackedState::new(State::Closed, 0, machine.fast_path()).0),
+            core,
+            slots: AtomicU32::new(0),
             used: AtomicBool::new(false),
             deadline: Deadline::default(),
             key,
@@ -62,8 +71,8 @@ impl Circuit {
     }
 
     #[inline]
-    fn word(&self) -> Word {
-        Word(self.word.load(Acquire))
+    fn word(&self) -> PackedState {
+        PackedState(self.word.load(Acquire))
     }
 
     #[inline]
@@ -78,7 +87,7 @@ impl Circuit {
         if let Some(ticket) = word.ticket_if_closed() {
             return Ok(ticket);
         }
-        let answer = match self.shortcut_left(word) {
+        let answer = match self.fast_path_left(word) {
             Some(left) if word.state() == State::Open => return Err(Some(left)),
             Some(_) => Err(None),
             None => self
@@ -92,16 +101,16 @@ impl Circuit {
 
     /// What is left of the timed shortcut in `word`, if that still holds.
     #[inline(always)]
-    fn shortcut_left(&self, word: Word) -> Option<NonZeroU64> {
-        let left = (word.has_shortcut() && word.is_timed()).then(|| self.deadline.left())??;
+    fn fast_path_left(&self, word: PackedState) -> Option<NonZeroU64> {
+        let left = (word.has_fast_path() && word.is_timed()).then(|| self.deadline.left())??;
         // A step that moved the deadline meanwhile has changed the word first.
         (self.word() == word).then_some(left)
     }
 
     /// Whether a success would change nothing, and so need not be reported.
     #[inline]
-    pub fn is_settled(&self) -> bool {
-        self.word().is_settled()
+    pub fn success_is_noop(&self) -> bool {
+        self.word().success_is_noop()
     }
 
     pub fn is_current(&self, ticket: Ticket) -> bool {
@@ -113,15 +122,15 @@ impl Circuit {
         let mut word = self.word();
         while word.generation() == ticket.generation {
             let next = match outcome {
-                Outcome::Success if word.is_settled() => return,
+                Outcome::Success if word.success_is_noop() => return,
                 Outcome::Success => word
                     .after_success()
                     .filter(|_| !word.is_timed() || self.deadline.left().is_some()),
                 Outcome::Failure(Failure { open_for: None, .. }) => {
-                    word.after_failure(self.shared.max_failures())
+                    word.after_failure(self.core.max_failures())
                 }
                 Outcome::Ignored | Outcome::Withdrawn
-                    if ticket.probe == 0 && word.has_shortcut() =>
+                    if ticket.probe == 0 && word.has_fast_path() =>
                 {
                     return;
                 }
@@ -132,14 +141,14 @@ impl Circuit {
             };
             match self.word.compare_exchange(word.0, next.0, AcqRel, Acquire) {
                 Ok(_) => return,
-                Err(changed) => word = Word(changed),
+                Err(changed) => word = PackedState(changed),
             }
         }
     }
 
     pub fn state(&self) -> State {
         let word = self.word();
-        if word.state() == State::Open && self.shortcut_left(word).is_none() {
+        if word.state() == State::Open && self.fast_path_left(word).is_none() {
             return self.step(|machine, _| machine.state());
         }
         word.state()
@@ -155,14 +164,14 @@ impl Circuit {
         lock(&self.machine).wait().map(|wait| wait.end().min(clock::now() + wait.length))
     }
 
-    pub fn take_place(&self, limit: u32) -> bool {
-        self.places
+    pub fn acquire_slot(&self, limit: u32) -> bool {
+        self.slots
             .fetch_update(Acquire, Relaxed, |taken| (taken < limit).then(|| taken + 1))
             .is_ok()
     }
 
-    pub fn free_place(&self) {
-        self.places.fetch_sub(1, Release);
+    pub fn release_slot(&self) {
+        self.slots.fetch_sub(1, Release);
     }
 
     /// Changes the machine under its lock, then tells the listeners outside it.
@@ -172,8 +181,8 @@ impl Circuit {
         let now = || *reading.get_or_init(clock::now);
 
         let mut machine = lock(&self.machine);
-        let before = Word(self.word.fetch_or(ASK_MACHINE, AcqRel));
-        machine.catch_up(before.count());
+        let before = PackedState(self.word.fetch_or(ASK_MACHINE, AcqRel));
+        machine.absorb_fast_path_count(before.count());
         machine.advance(now);
         let advanced = machine.state();
         let result = change(&mut machine, &now);
@@ -181,24 +190,25 @@ impl Circuit {
         self.publish(&machine);
         let states = [before.state(), advanced, machine.state()];
         for pair in states.windows(2).filter(|pair| pair[0] != pair[1]) {
-            self.shared.note_transition(self.key.clone(), pair[0], pair[1]);
+            self.core.note_transition(self.key.clone(), pair[0], pair[1]);
         }
         drop(machine);
 
         if states != [advanced; 3] {
-            self.shared.announce_transitions();
+            self.core.announce_transitions();
         }
         result
     }
 
     fn publish(&self, machine: &Machine) {
-        let shortcut = machine.shortcut();
-        if let Shortcut::Refuse { during } | Shortcut::CountSuccesses { during: Some(during), .. } =
-            shortcut
+        let fast_path = machine.fast_path();
+        if let FastPath::Refuse { during } | FastPath::CountSuccesses { during: Some(during), .. } =
+            fast_path
         {
             self.deadline.set(during);
         }
-        self.word.store(Word::new(machine.state(), machine.generation(), shortcut).0, Release);
+        self.word
+            .store(PackedState::new(machine.state(), machine.generation(), fast_path).0, Release);
     }
 }
 
@@ -211,7 +221,7 @@ mod tests {
         let breaker = Breaker::builder("stepping").build().unwrap();
         breaker.trip();
         let circuit = breaker.circuit();
-        let left = || circuit.shortcut_left(circuit.word());
+        let left = || circuit.fast_path_left(circuit.word());
         assert!(left().is_some());
         assert_eq!(circuit.step(|_, _| left()), None);
     }

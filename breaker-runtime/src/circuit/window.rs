@@ -14,7 +14,7 @@ pub struct Tally {
 }
 
 #[derive(Debug)]
-pub struct Recent {
+pub struct SlidingWindow {
     total: Tally,
     store: Store,
 }
@@ -27,7 +27,7 @@ enum Store {
     Time { slices: Box<[Tally; SLICES]>, current: usize, filling: Wait },
 }
 
-impl Recent {
+impl SlidingWindow {
     pub fn new(window: Window) -> Self {
         let store = match window {
             Window::Calls(size) => Store::Calls {
@@ -129,7 +129,7 @@ mod tests {
 
     #[test]
     fn a_count_window_has_room_until_it_holds_only_successes() {
-        let mut recent = Recent::new(Window::Calls(10));
+        let mut recent = SlidingWindow::new(Window::Calls(10));
         let rooms = [3, 4, 5].map(|count| {
             recent.add_successes(count);
             recent.room().0

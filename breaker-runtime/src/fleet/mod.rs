@@ -23,8 +23,8 @@ mod tests;
 mod tie;
 mod worker;
 
-use crate::events::Subscription;
-use crate::realm::Realm;
+use crate::observe::Subscription;
+use crate::registry::instance::Registry;
 use inbox::Inbox;
 use names::Id;
 use server::Server;
@@ -65,7 +65,7 @@ pub fn join_with_quorum(url: &str, namespace: &str, quorum: u32) -> Result<Fleet
     }
 
     let inbox = Arc::new(Inbox::default());
-    let listening = Realm::global().listeners.add({
+    let listening = Registry::global().listeners.add({
         let inbox = Arc::clone(&inbox);
         move |event| inbox.changed(Id { name: event.name.clone(), key: event.key.clone() })
     });

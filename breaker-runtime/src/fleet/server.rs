@@ -3,7 +3,7 @@
 use super::inbox::Inbox;
 use super::names::{Id, Names};
 use super::record::{Answer, Request, View};
-use crate::log;
+use crate::observe::log;
 use redis::{
     Client, Connection, ConnectionAddr, IntoConnectionInfo, ProtocolVersion, PubSub, RedisError,
     RedisResult, Script, Value,

@@ -6,8 +6,8 @@ use super::names::{Id, Names};
 use super::record::{Action, Outage, Request, View};
 use super::tie::Tie;
 use crate::Breaker;
-use crate::circuit::{Failure, Machine, Outcome, Ticket};
-use crate::state::State;
+use crate::circuit::{FailureKind, Machine, Outcome, Ticket};
+use crate::observe::State;
 use crate::time::{Time, Wait};
 use breaker_options::{Options, Settings};
 use std::collections::HashSet;
@@ -129,8 +129,8 @@ fn only_a_call_that_could_probe_is_demand() {
 
     breaker.close();
     circuit.step(|machine, now| {
-        machine.follow(Duration::ZERO, Duration::ZERO, now);
-        machine.set_hold(Some(Wait { start: now(), length: Duration::MAX }));
+        machine.follow_opening(Duration::ZERO, Duration::ZERO, now);
+        machine.fleet.hold = Some(Wait { start: now(), length: Duration::MAX });
     });
     assert_eq!(demand_of(None), Some(ms(1)));
     assert_eq!(demand_of(Some(ms(70))), Some(ms(70)));
@@ -232,7 +232,7 @@ impl Replica {
     fn fail_a_probe(&mut self, round: u64, answer: Outage) -> Request {
         self.claim(leased(round, 750, true));
         let probe = self.call().unwrap();
-        self.end(probe, Outcome::Failure(Failure::default()));
+        self.end(probe, Outcome::failure(FailureKind::Error));
         self.hear(View::Open(answer))
     }
 }

@@ -2,8 +2,8 @@
 //! machine, it takes the time as an argument and knows nothing of Redis.
 
 use super::record::{Action, Outage, Request, View};
-use crate::circuit::{Machine, News};
-use crate::state::State;
+use crate::circuit::{LocalEvent, Machine};
+use crate::observe::State;
 use crate::time::{Time, Wait};
 use breaker_options::Settings;
 use std::time::Duration;
@@ -83,7 +83,7 @@ impl Tie {
         stale: bool,
         now: Time,
     ) -> Option<Request> {
-        let patience = settings.reset.max(self.timeout);
+        let patience = settings.probe_deadline(Some(self.timeout));
         let longest_lease = patience.max(GRANT) + MARGIN;
         let action = self
             .report(machine, longest_lease, now)
@@ -92,7 +92,7 @@ impl Tie {
 
         // Fewer than a quorum must not keep the fleet open by taking turns to fail.
         let others = self.following.as_ref().and_then(|following| following.rounds_since_failure);
-        let wait = settings.max_reset.unwrap_or(settings.reset);
+        let wait = settings.longest_wait();
         Some(Request {
             action,
             round: self.following.as_ref().map(|following| following.round),
@@ -105,18 +105,18 @@ impl Tie {
 
     /// What the circuit has found out by itself. A vote outlasts its wait by `grace`.
     fn report(&mut self, machine: &mut Machine, grace: Duration, now: Time) -> Option<Action> {
-        let news = machine.take_news();
+        let news = machine.fleet.event.take();
         if !self.linked && news.is_some() {
             // What it found out alone, perhaps long ago, speaks only for itself.
             self.following = None;
         }
         match news {
-            Some(News::Opened(wait)) => self.own_wait = Some(wait),
-            Some(News::Probing(length)) => {
+            Some(LocalEvent::Opened(wait)) => self.own_wait = Some(wait),
+            Some(LocalEvent::Probing(length)) => {
                 self.following.as_mut()?.wanted_since = None;
                 return Some(Action::Probing(length.saturating_add(MARGIN)));
             }
-            Some(News::Closed) => {
+            Some(LocalEvent::Closed) => {
                 self.own_wait = None;
                 return Some(Action::Closed);
             }
@@ -138,7 +138,7 @@ impl Tie {
         now: Time,
     ) {
         self.linked = true;
-        if machine.has_news() {
+        if machine.fleet.event.is_some() {
             // The answer is out of date already. Sending the news fetches another.
             return;
         }
@@ -149,7 +149,7 @@ impl Tie {
                 (self.following, self.own_wait) = (None, None);
             }
             _ => {
-                machine.set_hold(None);
+                machine.fleet.hold = None;
                 self.following = None;
             }
         }
@@ -157,7 +157,7 @@ impl Tie {
 
     /// Lets the circuit act alone, until the server next answers.
     pub fn unlink(&mut self, machine: &mut Machine) {
-        machine.set_hold(None);
+        machine.fleet.hold = None;
         self.linked = false;
     }
 
@@ -173,9 +173,9 @@ impl Tie {
         let before = self.following.take();
         let new_round = before.as_ref().is_none_or(|before| before.round != round);
         if new_round || machine.state() == State::Closed {
-            machine.follow(wait_left, outage.backoff, || now);
+            machine.follow_opening(wait_left, outage.backoff, || now);
         }
-        machine.set_hold(Some(Wait { start: now, length: wait_left + HOLD }));
+        machine.fleet.hold = Some(Wait { start: now, length: wait_left + HOLD });
 
         let failed = matches!(request.action, Action::Opened { .. }) && request.counts;
         let rounds_since_failure = before.as_ref().and_then(|before| match new_round {
@@ -187,11 +187,11 @@ impl Tie {
 
         let unmoved = before.filter(|before| (before.round, before.probe) == (round, probe));
         if !outage.lease_is_ours && unmoved.is_none() {
-            machine.set_lease(None);
+            machine.fleet.lease = None;
         } else if outage.lease_is_ours && matches!(request.action, Action::Claim(_)) {
             // Counted from the asking, so that it lapses here before it does on the server.
             let length = outage.lease_left.saturating_sub(MARGIN);
-            machine.set_lease(Some(Wait { start: asked, length }));
+            machine.fleet.lease = Some(Wait { start: asked, length });
         }
         self.following = Some(Following {
             round,
@@ -213,7 +213,7 @@ impl Following {
         }
         // Where calls are further apart than a grant, the lease would change hands for ever.
         if self.wanted_since.take_if(|since| now >= *since + patience + STARVATION).is_some() {
-            machine.set_lease(Some(Wait { start: now, length: Duration::MAX }));
+            machine.fleet.lease = Some(Wait { start: now, length: Duration::MAX });
             self.wanted = false;
         }
         if self.wanted && now >= self.claim_at {

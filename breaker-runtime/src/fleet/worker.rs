@@ -4,11 +4,13 @@ use super::inbox::Inbox;
 use super::names::Id;
 use super::server::{self, Link, Server};
 use super::tie::Tie;
+use crate::breaker::BreakerInner;
+use crate::breaker::FLEET_CONNECTED;
 use crate::circuit::Circuit;
-use crate::family::Family;
-use crate::snapshot::FLEET_CONNECTED;
-use crate::state::State;
-use crate::{clock, log, registry};
+use crate::observe::State;
+use crate::observe::log;
+use crate::registry;
+use crate::time::clock;
 use redis::RedisResult;
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,14 +28,14 @@ pub struct Worker {
     inbox: Arc<Inbox>,
     quorum: u32,
     /// The `fleet` breakers that are in step, by name.
-    families: HashMap<String, Vec<Weak<Family>>>,
+    breakers: HashMap<String, Vec<Weak<BreakerInner>>>,
     /// The circuits that are not closed, by address. Weak, so that their keys can be evicted.
     ties: HashMap<usize, (Weak<Circuit>, Tie)>,
 }
 
 impl Worker {
     pub fn new(inbox: Arc<Inbox>, quorum: u32) -> Self {
-        Self { inbox, quorum, families: HashMap::new(), ties: HashMap::new() }
+        Self { inbox, quorum, breakers: HashMap::new(), ties: HashMap::new() }
     }
 
     pub fn run(mut self, server: &Server) {
@@ -55,7 +57,7 @@ impl Worker {
     /// Works until the link fails, or the process leaves the fleet.
     fn serve(&mut self, link: &mut Link<'_>) -> RedisResult<()> {
         // Messages were missed, so every breaker is met anew.
-        self.families.clear();
+        self.breakers.clear();
         self.scan(link)?;
         FLEET_CONNECTED.store(true, Relaxed);
         log::fleet_connected();
@@ -67,7 +69,7 @@ impl Worker {
             link.check()?;
             if mail.overflowed {
                 // The next scan meets them all anew.
-                self.families.clear();
+                self.breakers.clear();
             }
             if clock::now() >= scanned + SCAN {
                 self.scan(link)?;
@@ -86,38 +88,38 @@ impl Worker {
     /// Brings new `fleet` breakers into step, and lets go of those that no longer are.
     fn scan(&mut self, link: &mut Link<'_>) -> RedisResult<()> {
         self.unlink(Unlink::Unshared);
-        let known = std::mem::take(&mut self.families);
+        let known = std::mem::take(&mut self.breakers);
         for breaker in registry::all() {
-            let family = breaker.family();
-            let settings = family.shared().settings();
+            let inner = breaker.inner();
+            let settings = inner.core().settings();
             if !settings.fleet {
                 continue;
             }
-            let (name, weak) = (breaker.name(), Arc::downgrade(&family));
+            let (name, weak) = (breaker.name(), Arc::downgrade(&inner));
             if !known.get(&name).is_some_and(|known| known.iter().any(|one| one.ptr_eq(&weak))) {
                 let open = link.open_circuits(&name, settings.max_keys)?;
-                let mut circuits: Vec<Arc<Circuit>> = family
+                let mut circuits: Vec<Arc<Circuit>> = inner
                     .keyed_circuits()
                     .filter(|circuit| circuit.last_state() != State::Closed)
                     .collect();
-                circuits.push(Arc::clone(&family.root));
-                circuits.extend(open.iter().filter_map(|id| family.keys().keep(id.key.as_ref()?)));
+                circuits.push(Arc::clone(&inner.root));
+                circuits.extend(open.iter().filter_map(|id| inner.keys().keep(id.key.as_ref()?)));
                 circuits.sort_by_key(Arc::as_ptr);
                 circuits.dedup_by_key(|circuit| Arc::as_ptr(circuit));
                 self.exchange_all(link, circuits, true)?;
             }
-            self.families.entry(name).or_default().push(weak);
+            self.breakers.entry(name).or_default().push(weak);
         }
         Ok(())
     }
 
     /// A key that was `heard` of is made if there is room, so that its first call is refused.
     fn circuits(&self, id: &Id, heard: bool) -> impl Iterator<Item = Arc<Circuit>> {
-        let families = self.families.get(&id.name).into_iter().flatten().filter_map(Weak::upgrade);
-        families.filter_map(move |family| match &id.key {
-            None => Some(Arc::clone(&family.root)),
-            Some(key) if heard => family.keys().keep(key),
-            Some(key) => family.keys().find(key),
+        let breakers = self.breakers.get(&id.name).into_iter().flatten().filter_map(Weak::upgrade);
+        breakers.filter_map(move |inner| match &id.key {
+            None => Some(Arc::clone(&inner.root)),
+            Some(key) if heard => inner.keys().keep(key),
+            Some(key) => inner.keys().find(key),
         })
     }
 
@@ -149,10 +151,10 @@ impl Worker {
         circuit: &Arc<Circuit>,
         stale: bool,
     ) -> RedisResult<()> {
-        let (address, settings) = (Arc::as_ptr(circuit).addr(), circuit.shared.settings());
+        let (address, settings) = (Arc::as_ptr(circuit).addr(), circuit.core.settings());
         if !settings.fleet {
             // It misses this change, so it must be met anew if it is back by the next scan.
-            self.families.remove(circuit.shared.name.as_str());
+            self.breakers.remove(circuit.core.name.as_str());
             return Ok(());
         }
         let fresh = || (Arc::downgrade(circuit), Tie::new(self.quorum));
@@ -161,7 +163,7 @@ impl Worker {
         let asked = clock::now();
         let request = circuit.step(|machine, now| tie.request(machine, &settings, stale, now()));
         if let Some(request) = request {
-            let view = link.send(&circuit.shared.name, circuit.key.as_deref(), &request)?;
+            let view = link.send(&circuit.core.name, circuit.key.as_deref(), &request)?;
             circuit.step(|machine, now| tie.apply(machine, &request, view, asked, now()));
         }
         if tie.is_spent(circuit.last_state()) {
@@ -174,7 +176,7 @@ impl Worker {
     fn unlink(&mut self, which: Unlink) {
         self.ties.retain(|_, (circuit, tie)| {
             let Some(circuit) = circuit.upgrade() else { return false };
-            let shared = circuit.shared.settings().fleet;
+            let shared = circuit.core.settings().fleet;
             if which == Unlink::All || !shared {
                 circuit.step(|machine, _| tie.unlink(machine));
             }
@@ -198,7 +200,7 @@ mod tests {
     fn only_the_fleet_s_word_brings_back_a_key_that_is_gone() {
         let breaker = Breaker::builder("db").build().unwrap();
         let mut worker = Worker::new(Arc::default(), 2);
-        worker.families.insert("db".into(), vec![Arc::downgrade(&breaker.family())]);
+        worker.breakers.insert("db".into(), vec![Arc::downgrade(&breaker.inner())]);
         let id = Id { name: "db".into(), key: Some("eu".into()) };
         assert_eq!(
             [false, true, false].map(|heard| worker.circuits(&id, heard).count()),

@@ -2,7 +2,7 @@
 
 use super::probe::{Probe, never};
 use super::returns::Typed;
-use crate::call::Kind;
+use crate::call::ReturnKind;
 use std::future::Pending;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -16,9 +16,9 @@ pub fn apply<C, A>(cause: C, fallback: impl FnOnce(C) -> A) -> A {
 /// The question whether an answer `A` fits kind `K`, whose bare value is `V` and return type `R`.
 pub struct Fit<K, V, R, A>(PhantomData<(K, V, R, A)>);
 
-type FitOf<K, A> = Probe<0, Fit<K, <K as Kind>::Value, <K as Kind>::Return, A>>;
+type FitOf<K, A> = Probe<0, Fit<K, <K as ReturnKind>::Value, <K as ReturnKind>::Return, A>>;
 
-impl<K: Kind> Typed<K> {
+impl<K: ReturnKind> Typed<K> {
     /// Takes the answer by value, because a borrowed one would be kept across the later `await`.
     #[inline]
     pub fn fit<A>(self, answer: A) -> (FitOf<K, A>, A) {
@@ -34,7 +34,7 @@ pub enum Step<R, F> {
 }
 
 // The bare value comes first, so that it is what `Default::default()` and `.into()` infer.
-impl<K: Kind<Value = V, Return = R>, V, R> Probe<0, Fit<K, V, R, V>> {
+impl<K: ReturnKind<Value = V, Return = R>, V, R> Probe<0, Fit<K, V, R, V>> {
     #[inline]
     pub fn now(&self, answer: V) -> R {
         K::wrap(answer)
@@ -80,7 +80,7 @@ impl<A: ?Sized, B: ?Sized> Coercible<std::sync::Arc<B>> for std::sync::Arc<A> {}
 impl<A: ?Sized, B: ?Sized> Coercible<std::rc::Rc<B>> for std::rc::Rc<A> {}
 impl<A: Deref, B: Deref> Coercible<std::pin::Pin<B>> for std::pin::Pin<A> {}
 
-impl<K: Kind<Value = V, Return = R>, V, R, A: Coercible<V>> Probe<3, Fit<K, V, R, A>> {
+impl<K: ReturnKind<Value = V, Return = R>, V, R, A: Coercible<V>> Probe<3, Fit<K, V, R, A>> {
     #[inline]
     pub fn now(&self, answer: V) -> R {
         K::wrap(answer)

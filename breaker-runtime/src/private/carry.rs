@@ -1,8 +1,8 @@
 //! Takes a sync call's arguments to the worker thread, and its result back.
 
 use super::probe::{Probe, never};
-use crate::call::{Call, Ran};
-use crate::target::Hold;
+use crate::call::{Call, Finished};
+use crate::circuit::AsCircuit;
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ffi::{CStr, CString, OsStr, OsString};
@@ -17,12 +17,12 @@ impl<T: Send> Probe<0, T> {
     }
 
     #[inline]
-    pub fn run_on_worker<C: Hold>(
+    pub fn run_on_worker<C: AsCircuit>(
         &self,
         call: Call<C>,
         timeout: Duration,
         body: impl FnOnce() -> T + Send + 'static,
-    ) -> Ran<C, T>
+    ) -> Finished<C, T>
     where
         T: 'static,
     {
@@ -35,12 +35,12 @@ impl<T> Probe<1, T> {
         never()
     }
 
-    pub fn run_on_worker<C: Hold>(
+    pub fn run_on_worker<C: AsCircuit>(
         &self,
         _: Call<C>,
         _: Duration,
         _: impl FnOnce() -> T,
-    ) -> Ran<C, T>
+    ) -> Finished<C, T>
     where
         T: ComesFromWorker,
     {

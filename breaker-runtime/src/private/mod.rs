@@ -12,9 +12,9 @@ mod probe;
 mod returns;
 mod shape;
 
+pub use crate::breaker::Placement;
+pub use crate::breaker::{Declaration, Listed};
 pub use crate::call::NoTimeout;
-pub use crate::declaration::{Declaration, Listed};
-pub use crate::family::Bearer;
 pub use crate::{__declare as declare, __fits as fits};
 pub use answer::{Step, apply};
 pub use breaker_options::{Options, Setting, Value};
@@ -33,7 +33,7 @@ pub use std::boxed::Box;
 use crate::breaker::Breaker;
 use crate::call::Call;
 use crate::circuit::Circuit;
-use crate::target::{Borrowed, Target};
+use crate::circuit::{Borrowed, CircuitRef};
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -64,8 +64,8 @@ pub fn borrowed_call(breaker: &Breaker) -> Call<Borrowed<'_>> {
 }
 
 #[inline(always)]
-pub fn lasting_call(breaker: &Breaker) -> Call<Target<'static>> {
-    Call(breaker.lasting_circuit())
+pub fn owned_call(breaker: &Breaker) -> Call<CircuitRef<'static>> {
+    Call(breaker.owned_circuit())
 }
 
 #[inline(always)]

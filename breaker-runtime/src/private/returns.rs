@@ -1,9 +1,9 @@
 //! Questions about the guarded function's return type.
 
 use super::probe::{Probe, never};
-use crate::call::{Fallible, Judge, Kind, Plain, Ran, Rule, Rules};
+use crate::call::{Classifier, Classify, Fallible, Finished, Plain, ReturnKind, Rules};
+use crate::circuit::AsCircuit;
 use crate::error::{BreakerError, Cause};
-use crate::target::Hold;
 use std::fmt::{Debug, Display};
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -37,7 +37,7 @@ impl<R> Probe<0, R> {
     }
 }
 
-/// Defines one way to ask for a return type's [`Kind`], and what it demands of a plain type.
+/// Defines one way to ask for a return type's [`ReturnKind`], and what it demands of a plain type.
 macro_rules! kinds {
     ($($method:ident $(unless $refusal:ident)?;)*) => {$(
         impl<T, E> Probe<0, Result<T, E>> {
@@ -48,13 +48,13 @@ macro_rules! kinds {
         }
 
         impl<R: IntoFuture> Probe<1, R> {
-            pub fn $method<Same: Guardable>(&self, _: Probe<0, Same>) -> Same::Kind {
+            pub fn $method<Same: Guardable>(&self, _: Probe<0, Same>) -> Same::ReturnKind {
                 never()
             }
         }
 
         impl<F: Future + ?Sized> Probe<2, Box<F>> {
-            pub fn $method<Same: Guardable>(&self, _: Probe<0, Same>) -> Same::Kind {
+            pub fn $method<Same: Guardable>(&self, _: Probe<0, Same>) -> Same::ReturnKind {
                 never()
             }
         }
@@ -70,7 +70,7 @@ macro_rules! kinds {
         }
     };
     (@plain $method:ident $refusal:ident) => {
-        pub fn $method<Same: $refusal>(&self, _: Probe<0, Same>) -> Same::Kind {
+        pub fn $method<Same: $refusal>(&self, _: Probe<0, Same>) -> Same::ReturnKind {
             never()
         }
     };
@@ -89,7 +89,7 @@ kinds! {
     note = "make it an `async fn` that awaits the future, or spell the type as `impl Future<Output = …>` or `Pin<Box<dyn Future<Output = …>>>`"
 )]
 pub trait Guardable {
-    type Kind;
+    type ReturnKind;
 }
 
 #[diagnostic::on_unimplemented(
@@ -98,7 +98,7 @@ pub trait Guardable {
     note = "return a `Result`, or add `fallback = …` and a way to fail: `timeout`, `slow_call` or `failure_if`"
 )]
 pub trait CarriesRefusal {
-    type Kind;
+    type ReturnKind;
 }
 
 #[diagnostic::on_unimplemented(
@@ -107,7 +107,7 @@ pub trait CarriesRefusal {
     note = "return a `Result`, or add `timeout`, `slow_call` or `failure_if`"
 )]
 pub trait CanFail {
-    type Kind;
+    type ReturnKind;
 }
 
 #[diagnostic::on_unimplemented(
@@ -116,7 +116,7 @@ pub trait CanFail {
     note = "return a `Result`, or remove `ignore`"
 )]
 pub trait HasErrors {
-    type Kind;
+    type ReturnKind;
 }
 
 /// A return type's kind, with the classifiers so far. It gives their closures their types.
@@ -144,7 +144,7 @@ impl<G: Fn(&Subject) -> Answer, Subject, Answer> Checked<G, Subject, Answer> {
     }
 }
 
-impl<G, Subject, Answer> Rule<Subject, Answer> for Checked<G, Subject, Answer> {
+impl<G, Subject, Answer> Classifier<Subject, Answer> for Checked<G, Subject, Answer> {
     #[inline(always)]
     fn ask(&self, subject: &Subject) -> Answer {
         self.1(&self.0, subject)
@@ -152,7 +152,7 @@ impl<G, Subject, Answer> Rule<Subject, Answer> for Checked<G, Subject, Answer> {
 }
 
 #[allow(clippy::type_complexity, reason = "each method changes one of the three rules")]
-impl<K: Kind, F, I, O> Typed<K, Rules<F, I, O>> {
+impl<K: ReturnKind, F, I, O> Typed<K, Rules<F, I, O>> {
     #[inline(always)]
     pub fn failure_if<G: Fn(&K::Value) -> bool>(
         self,
@@ -178,7 +178,7 @@ impl<K: Kind, F, I, O> Typed<K, Rules<F, I, O>> {
     }
 }
 
-impl<K: Kind, R> Typed<K, R> {
+impl<K: ReturnKind, R> Typed<K, R> {
     #[inline(always)]
     pub fn errors(&self) -> Probe<0, K::Error> {
         Probe::NEW
@@ -187,11 +187,11 @@ impl<K: Kind, R> Typed<K, R> {
     #[inline(always)]
     pub fn or_cause(
         self,
-        ran: Ran<impl Hold, K::Return>,
+        ran: Finished<impl AsCircuit, K::Return>,
         describe: fn(&K::Error) -> String,
     ) -> Result<K::Return, Cause<K::Error>>
     where
-        R: Judge<K>,
+        R: Classify<K>,
     {
         ran.or_cause(&self.0, describe)
     }
@@ -199,9 +199,9 @@ impl<K: Kind, R> Typed<K, R> {
 
 impl<T, E, R> Typed<Fallible<T, E>, R> {
     #[inline(always)]
-    pub fn or_error(self, ran: Ran<impl Hold, Result<T, E>>) -> Result<T, E>
+    pub fn or_error(self, ran: Finished<impl AsCircuit, Result<T, E>>) -> Result<T, E>
     where
-        R: Judge<Fallible<T, E>>,
+        R: Classify<Fallible<T, E>>,
         E: FromBreakerError,
     {
         ran.or_error(&self.0, E::convert)
@@ -211,10 +211,10 @@ impl<T, E, R> Typed<Fallible<T, E>, R> {
     pub fn or_error_from(
         self,
         into_error: impl FnOnce(BreakerError) -> E,
-        ran: Ran<impl Hold, Result<T, E>>,
+        ran: Finished<impl AsCircuit, Result<T, E>>,
     ) -> Result<T, E>
     where
-        R: Judge<Fallible<T, E>>,
+        R: Classify<Fallible<T, E>>,
     {
         ran.or_error(&self.0, into_error)
     }

@@ -1,0 +1,118 @@
+//! One circuit for each key, up to `max_keys`.
+
+mod by_key;
+mod eviction;
+mod text;
+
+use crate::circuit::BreakerCore;
+use crate::circuit::Circuit;
+use crate::sync::{Mutex, lock};
+use by_key::ByKey;
+use dashmap::DashSet;
+use eviction::Eviction;
+use once_cell::sync::OnceCell;
+use std::fmt::Display;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+/// The key under which the overflow circuit's transitions are reported.
+const OVERFLOW: &str = "(overflow)";
+
+#[derive(Debug)]
+pub struct Keys {
+    circuits: DashSet<ByKey, foldhash::fast::RandomState>,
+    /// Its lock also orders all changes to `circuits`.
+    eviction: Mutex<Eviction>,
+    /// Serves new keys while no kept one can go. Made on first need, under that lock.
+    overflow: OnceCell<Arc<Circuit>>,
+    core: Arc<BreakerCore>,
+}
+
+impl Keys {
+    pub fn new(core: &Arc<BreakerCore>) -> Self {
+        Self {
+            circuits: DashSet::default(),
+            eviction: Mutex::default(),
+            overflow: OnceCell::new(),
+            core: Arc::clone(core),
+        }
+    }
+
+    #[inline]
+    pub fn circuit(&self, key: &(impl Display + ?Sized)) -> Arc<Circuit> {
+        text::with_text(key, |text| self.circuit_named(text))
+    }
+
+    /// The circuit for a key's text as [`Circuit::key`] holds it.
+    pub fn circuit_named(&self, text: &str) -> Arc<Circuit> {
+        self.find(text).unwrap_or_else(|| self.insert(text))
+    }
+
+    /// As [`circuit_named`](Self::circuit_named), but never the overflow.
+    #[cfg(feature = "redis")]
+    pub fn keep(&self, text: &str) -> Option<Arc<Circuit>> {
+        let _safe_from_eviction = self.circuit_named(text);
+        self.find(text)
+    }
+
+    pub fn find(&self, text: &str) -> Option<Arc<Circuit>> {
+        let circuit = Arc::clone(&self.circuits.get(text)?.0);
+        if !circuit.used.load(Relaxed) {
+            circuit.used.store(true, Relaxed);
+        }
+        Some(circuit)
+    }
+
+    #[cold]
+    fn insert(&self, text: &str) -> Arc<Circuit> {
+        let core = &self.core;
+        let mut eviction = lock(&self.eviction);
+        if let Some(circuit) = self.find(text) {
+            return circuit;
+        }
+        if !self.shrink(&mut eviction, core.settings().max_keys - 1) {
+            let make = || Arc::new(Circuit::new(Arc::clone(core), Some(OVERFLOW.into())));
+            return Arc::clone(self.overflow.get_or_init(make));
+        }
+
+        let circuit = Arc::new(Circuit::new(Arc::clone(core), Some(text.into())));
+        self.circuits.insert(ByKey(Arc::clone(&circuit)));
+        eviction.add(Arc::clone(&circuit));
+        circuit
+    }
+
+    /// Evicts what it can above a lowered `max_keys`. Once this returns, every circuit made under
+    /// the old settings is among [`all`](Self::all).
+    #[cfg(feature = "serde")]
+    pub fn enforce_max_keys(&self) {
+        let mut eviction = lock(&self.eviction);
+        eviction.sort_again();
+        self.shrink(&mut eviction, self.core.settings().max_keys);
+    }
+
+    fn shrink(&self, eviction: &mut Eviction, most: u32) -> bool {
+        let remove = |circuit: &Arc<Circuit>, may_go: &dyn Fn() -> bool| {
+            // The map and the eviction order hold one reference each. A call or a handle is a third.
+            let idle = |kept: &ByKey| Arc::strong_count(&kept.0) == 2 && may_go();
+            circuit.key.as_deref().is_some_and(|key| self.circuits.remove_if(key, idle).is_some())
+        };
+        while eviction.len() > most as usize {
+            if !eviction.evict_one(self.core.closings(), remove) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Holds one circuit at a time, because one that is held cannot be evicted.
+    pub fn kept(&self) -> impl Iterator<Item = Arc<Circuit>> + use<> {
+        let circuits: Vec<Weak<Circuit>> =
+            self.circuits.iter().map(|entry| Arc::downgrade(&entry.0)).collect();
+        circuits.into_iter().filter_map(|circuit| circuit.upgrade())
+    }
+
+    /// The kept circuits and the overflow.
+    pub fn all(&self) -> impl Iterator<Item = Arc<Circuit>> + use<> {
+        self.kept().chain(self.overflow.get().cloned())
+    }
+}

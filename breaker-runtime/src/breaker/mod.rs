@@ -1,0 +1,215 @@
+//! The handle that users hold.
+
+mod builder;
+mod declaration;
+mod guard;
+mod inner;
+mod keys;
+mod path;
+mod snapshot;
+
+pub use builder::{Builder, ConfigError};
+pub use declaration::{Declaration, Listed};
+pub use guard::{CallFuture, Guard};
+pub use inner::{BreakerInner, Placement};
+#[cfg(feature = "redis")]
+pub use snapshot::FLEET_CONNECTED;
+pub use snapshot::{Snapshot, shown_state};
+
+use crate::call::Permit;
+use crate::circuit::Circuit;
+use crate::circuit::{Borrowed, CircuitRef};
+use crate::error::BreakerError;
+use crate::observe::{Mode, State};
+use crate::observe::{Subscription, Transition};
+use std::borrow::Cow;
+use std::fmt::{self, Display};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
+/// A circuit breaker. Clones are cheap, and share one state.
+///
+/// Declare one with the attribute, or make one with [`Breaker::builder`].
+///
+/// ```
+/// use breaker_runtime::{Breaker, State, circuit_breaker};
+///
+/// #[circuit_breaker(max_failures = 1, reset = "5s")]
+/// static DATABASE: Breaker;
+///
+/// assert!(DATABASE.call(|| Err::<(), _>("down")).is_err());
+/// assert_eq!(DATABASE.state(), State::Open);
+/// ```
+#[derive(Clone)]
+pub struct Breaker(Handle);
+
+#[derive(Clone)]
+enum Handle {
+    /// Looked up at each use, because a sandbox has its own copy.
+    Declared(&'static Declaration),
+    /// The circuit is the family's own, or one key's.
+    Live(Arc<Circuit>, Arc<BreakerInner>),
+}
+
+impl Breaker {
+    #[inline(always)]
+    pub(crate) const fn declared(declaration: &'static Declaration) -> Self {
+        Self(Handle::Declared(declaration))
+    }
+
+    pub(crate) fn live(inner: Arc<BreakerInner>) -> Self {
+        Self(Handle::Live(Arc::clone(&inner.root), inner))
+    }
+
+    #[inline]
+    pub(crate) fn inner(&self) -> Cow<'_, Arc<BreakerInner>> {
+        match &self.0 {
+            Handle::Declared(declaration) => declaration.inner(),
+            Handle::Live(_, inner) => Cow::Borrowed(inner),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn circuit(&self) -> Borrowed<'_> {
+        match &self.0 {
+            Handle::Declared(declaration) => declaration.circuit(),
+            Handle::Live(circuit, _) => Borrowed::from(&**circuit),
+        }
+    }
+
+    /// The circuit, for a call that may outlive this handle.
+    #[inline(always)]
+    pub(crate) fn owned_circuit(&self) -> CircuitRef<'static> {
+        match &self.0 {
+            #[allow(clippy::useless_conversion, reason = "it is one without `test-util`")]
+            Handle::Declared(declaration) => declaration.circuit().into(),
+            Handle::Live(circuit, inner) if Arc::ptr_eq(circuit, &inner.root) => {
+                inner.thread_local_root()
+            }
+            Handle::Live(circuit, _) => CircuitRef::Owned(Arc::clone(circuit)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn keyed_circuit(&self, key: &(impl Display + ?Sized)) -> Arc<Circuit> {
+        self.inner().keys().circuit(key)
+    }
+
+    /// Asks for the right to make one call.
+    ///
+    /// # Errors
+    ///
+    /// The circuit is open, or too many calls are in flight.
+    #[inline(always)]
+    pub fn acquire(&self) -> Result<Permit, BreakerError> {
+        Permit::request(self.owned_circuit())
+    }
+
+    /// The breaker for one key, which has its own state and shares the settings, mode and totals.
+    ///
+    /// Keys with the same text are the same key. A key is not evicted while a handle to it lives.
+    #[must_use]
+    pub fn for_key(&self, key: impl Display) -> Self {
+        let inner = self.inner().into_owned();
+        Self(Handle::Live(inner.keys().circuit(&key), inner))
+    }
+
+    /// Each key that is kept, in order, with its state.
+    #[must_use]
+    pub fn keys(&self) -> Vec<(String, State)> {
+        let circuits = self.inner().keyed_circuits();
+        let mut keys: Vec<(String, State)> = circuits
+            .filter_map(|circuit| {
+                Some((circuit.key.as_deref()?.to_owned(), shown_state(&circuit, Circuit::state)))
+            })
+            .collect();
+        keys.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+        keys
+    }
+
+    /// The `name` that was given, or else the item's path.
+    #[must_use]
+    pub fn name(&self) -> String {
+        self.circuit().core.name.to_string()
+    }
+
+    /// The circuit's state: `HalfOpen` as soon as the wait is over, and `Open` under
+    /// [`Mode::ForcedOpen`]. Keys have states of their own; see [`keys`](Self::keys).
+    #[must_use]
+    pub fn state(&self) -> State {
+        let circuit = &self.circuit();
+        shown_state(circuit, Circuit::state)
+    }
+
+    /// The state, mode, settings and totals.
+    #[must_use]
+    pub fn snapshot(&self) -> Snapshot {
+        let circuit = &self.circuit();
+        Snapshot::take(circuit)
+    }
+
+    /// Opens the circuit for `reset`, and those of the keys now kept. On a key's breaker, opens
+    /// that key alone.
+    pub fn trip(&self) {
+        // All calls of a function with `key` go to its keys, so no probe would close its root.
+        let has_root = self.inner().placement != Placement::KeyedFunction;
+        self.each_circuit(|circuit| {
+            if has_root || circuit.key.is_some() {
+                circuit.step(|machine, now| machine.trip(now));
+            }
+        });
+    }
+
+    /// Closes the circuit and those of its keys, and forgets their failures. On a key's breaker,
+    /// closes that key alone.
+    pub fn close(&self) {
+        self.each_circuit(|circuit| circuit.step(|machine, _| machine.close()));
+    }
+
+    /// Sets the mode, for every key.
+    pub fn set_mode(&self, mode: Mode) {
+        let core = &self.circuit().core;
+        core.flags.set_mode(mode);
+        crate::observe::log::mode(&core.name, mode);
+    }
+
+    /// Calls `listener` for each transition of this breaker and its keys, once and in order. On a
+    /// key's breaker, for that key alone.
+    ///
+    /// It runs outside every lock, mostly on a thread that caused a transition, and should be quick.
+    pub fn on_transition(
+        &self,
+        listener: impl Fn(&Transition) + Send + Sync + 'static,
+    ) -> Subscription {
+        let circuit = self.circuit();
+        let only = circuit.key.clone();
+        circuit.core.listeners.add(move |event| {
+            if only.is_none() || only.as_deref() == event.key.as_deref() {
+                listener(event);
+            }
+        })
+    }
+
+    fn each_circuit(&self, act: impl Fn(&Circuit)) {
+        match &self.0 {
+            Handle::Live(circuit, _) if circuit.key.is_some() => act(circuit),
+            _ => self.inner().circuits().for_each(|circuit| act(&circuit)),
+        }
+    }
+}
+
+// A panic in a body is recorded as a failure, and leaves nothing half done.
+impl UnwindSafe for Breaker {}
+impl RefUnwindSafe for Breaker {}
+
+impl fmt::Debug for Breaker {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let circuit = self.circuit();
+        formatter
+            .debug_struct("Breaker")
+            .field("name", &circuit.core.name)
+            .field("key", &circuit.key)
+            .field("state", &self.state())
+            .finish()
+    }
+}

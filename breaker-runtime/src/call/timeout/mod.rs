@@ -1,0 +1,6 @@
+//! Timeouts: a timer for a future, and a worker thread for a sync body.
+
+pub mod blocking;
+mod context;
+mod runtime;
+mod timer;

@@ -1,0 +1,16 @@
+//! The primitives that loom replaces, so that it explores the code that ships.
+
+pub mod cost;
+pub mod per_thread;
+
+use cost::{Cost, count};
+#[cfg(breaker_loom)]
+pub use loom::sync::{Mutex, MutexGuard, atomic};
+#[cfg(not(breaker_loom))]
+pub use std::sync::{Mutex, MutexGuard, atomic};
+
+/// No user code runs under our locks, so poison guards nothing.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    count(Cost::Lock);
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,76 @@
+//! Where the time comes from: a sandbox, else tokio (which a test may pause), else the system.
+
+#[cfg(feature = "test-util")]
+use super::fake;
+use crate::sync::cost::{Cost, count};
+use crate::time::{Time, nanos};
+use once_cell::sync::Lazy;
+use std::time::{Duration, Instant};
+
+/// The longest tick of a coarse clock: Windows has 15.6 ms, Linux 1 to 10 ms.
+pub const COARSE_TICK: Duration = Duration::from_millis(16);
+
+pub fn now() -> Time {
+    count(Cost::PreciseClock);
+    #[cfg(feature = "test-util")]
+    if let Some(fake) = fake::current() {
+        return fake.now(paused());
+    }
+    from_instant(instant())
+}
+
+/// The time of the system's last tick, at a quarter of the price. It has an origin of its own,
+/// and no test can move it.
+#[inline]
+pub fn coarse() -> Time {
+    count(Cost::CoarseClock);
+    let ticks = coarsetime::Instant::now_without_cache_update().as_ticks();
+    Time(coarsetime::Duration::from_ticks(ticks).as_nanos())
+}
+
+/// Whether [`now`] runs at the pace of [`coarse`].
+pub fn is_real() -> bool {
+    !is_faked() && paused().is_none()
+}
+
+#[inline]
+pub fn is_faked() -> bool {
+    #[cfg(feature = "test-util")]
+    return fake::current().is_some();
+    #[cfg(not(feature = "test-util"))]
+    false
+}
+
+/// Tokio's time, if it has left the system's. Tokio offers no way to ask but to compare them.
+pub(super) fn paused() -> Option<Time> {
+    let (before, tokio, after) = (Instant::now(), instant(), Instant::now());
+    (!(before..=after).contains(&tokio)).then(|| from_instant(tokio))
+}
+
+fn instant() -> Instant {
+    #[cfg(feature = "tokio")]
+    return tokio::time::Instant::now().into_std();
+    #[cfg(not(feature = "tokio"))]
+    Instant::now()
+}
+
+fn from_instant(instant: Instant) -> Time {
+    static FIRST_READING: Lazy<Instant> = Lazy::new(Instant::now);
+    // A paused clock may stand before the first reading, so leave room below it.
+    const FIRST: Time = Time(1 << 60);
+    match instant.checked_duration_since(*FIRST_READING) {
+        Some(later) => FIRST + later,
+        None => Time(FIRST.0 - nanos(*FIRST_READING - instant)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_instant_before_the_first_reading_is_an_earlier_time() {
+        let (now, back) = (Instant::now(), Duration::from_secs(5));
+        assert_eq!(from_instant(now).since(from_instant(now - back)), back);
+    }
+}
