@@ -6,13 +6,16 @@ use crate::parse::{
     spelled, uses_variable,
 };
 use crate::tokens::{contains, is_word};
-use breaker_options::{MAX_DURATION, Options, Setting, Value};
+use breaker_options::{Callers, MAX_DURATION, Misplaced, Options, Placement, Setting, Value};
 use proc_macro2::TokenTree;
 use std::time::Duration;
 use syn::{Expr, Type};
 
 const CALL_OPTIONS: [&str; 8] =
     ["timeout", "fallback", "failure_if", "ignore", "open_for", "into_error", "breaker", "key"];
+
+const ON_STATIC: &str = "`#[circuit_breaker(name = \"weather\")] static WEATHER: Breaker;`, and write \
+                         `breaker = WEATHER` here";
 
 pub fn shared_static(attribute: &Attribute, errors: &mut Errors) {
     for option in CALL_OPTIONS {
@@ -23,67 +26,22 @@ pub fn shared_static(attribute: &Attribute, errors: &mut Errors) {
             &format!("`{option}` belongs on a function; move it to those that say `breaker = …`"),
         );
     }
-    if matches!(attribute.setting(Setting::Fleet), Some(Given::Literal(Value::Switch(true))))
-        && attribute.written("name").is_none()
-    {
-        refuse(
-            attribute,
-            "fleet",
-            errors,
-            "replicas find a `fleet` breaker by its name; add `name = \"…\"`",
-        );
-    }
-    combinations(attribute, |setting| setting != Setting::Timeout, errors);
+    settings(attribute, Callers::Any, errors);
 }
 
 pub fn function(attribute: &Attribute, function: &Function, errors: &mut Errors) {
-    let on_static = "`#[circuit_breaker(name = \"weather\")] static WEATHER: Breaker;`, and write \
-                     `breaker = WEATHER` here";
     refuse(
         attribute,
         "name",
         errors,
-        &format!("functions share a breaker through a static, not by `name`; declare {on_static}"),
+        &format!("functions share a breaker through a static, not by `name`; declare {ON_STATIC}"),
     );
-    if attribute.written("name").is_none() {
-        refuse(
-            attribute,
-            "fleet",
-            errors,
-            &format!("`fleet` goes on a static that has a name; add it to {on_static}"),
-        );
-    }
-    let borrows_breaker = attribute.written("breaker").is_some();
-    let own_settings = Setting::ALL
-        .into_iter()
-        .filter(|setting| ![Setting::Timeout, Setting::Fleet].contains(setting));
-    for setting in own_settings {
-        let name = setting.name();
-        if borrows_breaker {
-            refuse(
-                attribute,
-                name,
-                errors,
-                &format!(
-                    "`{name}` has no effect beside `breaker`; set it where that breaker is declared"
-                ),
-            );
-        } else if setting == Setting::MaxKeys && attribute.written("key").is_none() {
-            refuse(
-                attribute,
-                name,
-                errors,
-                "`max_keys` has no effect without `key`; add `key = …`, or remove it",
-            );
-        } else if let Some(value) = attribute.setting(setting).and_then(Given::expression) {
-            constant(name, value, function, errors);
+    settings(attribute, attribute.callers(), errors);
+    for (setting, given) in &attribute.settings {
+        if let Some(value) = given.expression().filter(|_| *setting != Setting::Timeout) {
+            constant(setting.name(), value, function, errors);
         }
     }
-    combinations(
-        attribute,
-        |setting| setting == Setting::Timeout || (!borrows_breaker && setting != Setting::Fleet),
-        errors,
-    );
     if attribute.written("fallback").is_some() {
         refuse(
             attribute,
@@ -118,20 +76,37 @@ fn refuse(attribute: &Attribute, option: &str, errors: &mut Errors, message: &st
     }
 }
 
-fn combinations(attribute: &Attribute, applies: impl Fn(Setting) -> bool, errors: &mut Errors) {
-    let given: Vec<Setting> = Setting::ALL
-        .into_iter()
-        .filter(|setting| applies(*setting) && attribute.written(setting.name()).is_some())
-        .collect();
+/// Checks each setting against the place of the attribute, and then against the other settings.
+fn settings(attribute: &Attribute, callers: Callers, errors: &mut Errors) {
+    let placement = Placement { callers, is_named: attribute.written("name").is_some() };
+    let given =
+        Setting::ALL.into_iter().filter(|setting| attribute.written(setting.name()).is_some());
     let options =
-        given.iter().fold(Options::NONE, |options, setting| match attribute.setting(*setting) {
-            Some(Given::Literal(value)) => options.with(*setting, *value),
-            _ => options.with(*setting, most_lenient(*setting)),
+        given.clone().fold(Options::NONE, |options, setting| match attribute.setting(setting) {
+            Some(Given::Literal(value)) => options.with(setting, *value),
+            _ => options.with(setting, most_lenient(setting)),
         });
-    for setting in given.into_iter().filter(|setting| attribute.setting(*setting).is_some()) {
-        if let Err(rule) = options.check(setting) {
-            refuse(attribute, setting.name(), errors, rule);
-        }
+    for setting in given {
+        let name = setting.name();
+        let message = match placement.check(setting, &options) {
+            Err(Misplaced::BelongsToSharedBreaker) => format!(
+                "`{name}` has no effect beside `breaker`; set it where that breaker is declared"
+            ),
+            Err(Misplaced::NeedsKey) => {
+                format!("`{name}` has no effect without `key`; add `key = …`, or remove it")
+            }
+            Err(Misplaced::NeedsName) if callers == Callers::Any => {
+                format!("replicas find a `{name}` breaker by its name; add `name = \"…\"`")
+            }
+            Err(Misplaced::NeedsName) => {
+                format!("`{name}` goes on a static that has a name; add it to {ON_STATIC}")
+            }
+            Ok(()) => match options.check(setting) {
+                Err(rule) if attribute.setting(setting).is_some() => rule.to_owned(),
+                _ => continue,
+            },
+        };
+        refuse(attribute, name, errors, &message);
     }
 }
 

@@ -5,10 +5,12 @@
 //! here. Depend on `breaker-runtime`: this crate has no stable interface.
 
 mod options;
+mod placement;
 mod setting;
 mod spelling;
 mod text;
 
 pub use options::{MAX_DURATION, Options, Settings, Window, check_name};
+pub use placement::{Callers, Misplaced, Placement};
 pub use setting::{Setting, Value};
-pub use spelling::{meant, nearest, unknown_option};
+pub use spelling::{nearest, suggest, unknown_option};

@@ -59,14 +59,14 @@ const OTHER_SPELLINGS: &[(&str, &[&str])] = &[
 /// The message for an option that is not among `known`.
 pub fn unknown_option(written: &str, known: &[&str]) -> String {
     let shown = written.escape_debug();
-    match meant(written, known) {
+    match suggest(written, known) {
         Some(meant) => format!("unknown option `{shown}`; did you mean `{meant}`?"),
         None => format!("unknown option `{shown}`; the options are {}", known.join(", ")),
     }
 }
 
-/// The option among `known` that `written` is another library's name for, or a misspelling of.
-pub fn meant<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
+/// Finds the option that the user meant, if `written` is misspelt or is another library's name.
+pub fn suggest<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
     let folded = fold(written);
     let translated = OTHER_SPELLINGS
         .iter()
@@ -76,14 +76,14 @@ pub fn meant<'a>(written: &str, known: &[&'a str]) -> Option<&'a str> {
         .or_else(|| nearest(written, known.iter().copied()).first().copied())
 }
 
-/// The candidates that are a slip of the hand away from `written`, nearest first.
+/// The candidates that differ from `written` only by a few typing mistakes, nearest first.
 pub fn nearest<'a>(written: &str, candidates: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let written = fold(written);
     let slips = written.len().div_ceil(4);
     let mut near: Vec<(usize, &str)> = candidates
         .filter_map(|candidate| {
             let folded = fold(candidate);
-            // The lengths alone rule out a huge name, before the quadratic comparison.
+            // Compare the lengths first, because the distance takes quadratic time.
             let comparable = folded.len().abs_diff(written.len()) <= slips;
             comparable.then(|| (strsim::osa_distance(&written, &folded), candidate))
         })

@@ -2,7 +2,7 @@
 
 use breaker_options::Setting::{self, *};
 use breaker_options::Value::{Count, Fraction, Switch, Time};
-use breaker_options::{Options, meant, nearest, unknown_option};
+use breaker_options::{Options, nearest, suggest, unknown_option};
 use std::time::Duration;
 
 #[test]
@@ -81,7 +81,7 @@ fn other_libraries_names_and_slips_are_recognised() {
         ("fallbackMethod", None),
         ("colour", None),
     ] {
-        assert_eq!(meant(written, &known), ours, "{written}");
+        assert_eq!(suggest(written, &known), ours, "{written}");
     }
 }
 

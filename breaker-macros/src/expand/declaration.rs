@@ -2,7 +2,7 @@
 
 use crate::parse::{Attribute, Body, Function, Given, Passing, SharedStatic, bare};
 use crate::tokens::contains;
-use breaker_options::{Setting, Value};
+use breaker_options::{Callers, Setting, Value};
 use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
 use syn::Expr;
 use syn::spanned::Spanned;
@@ -13,9 +13,8 @@ use syn::spanned::Spanned;
 pub fn shared_static(attribute: &Attribute, item: &SharedStatic, is_valid: bool) -> TokenStream {
     let SharedStatic { head, static_token, ident, ty } = item;
     let name = attribute.code("name").filter(|_| is_valid);
-    let bearer = if name.is_some() { code!(Named) } else { code!(Static) };
     let declaration =
-        declaration(if is_valid { &attribute.settings } else { &[] }, &bearer, name, ident);
+        declaration(if is_valid { &attribute.settings } else { &[] }, Callers::Any, name, ident);
     let runtime = &attribute.runtime;
     let value = code!(at ty => { use #runtime::__private as __rt; __rt::breaker(#declaration) });
     quote::quote_spanned!(ident.span()=> #head #static_token #ident: #ty = #value;)
@@ -25,15 +24,10 @@ pub fn shared_static(attribute: &Attribute, item: &SharedStatic, is_valid: bool)
 pub fn call(attribute: &Attribute, function: &Function) -> TokenStream {
     let (borrowed, key, timeout) =
         (attribute.code("breaker"), attribute.code("key"), attribute.setting(Setting::Timeout));
-    let bearer = match (borrowed, key) {
-        (Some(_), _) => code!(TimeoutOnly),
-        (None, Some(_)) => code!(KeyedFunction),
-        (None, None) => code!(Function),
-    };
     // A literal timeout lives in the declaration, where overrides can reach it.
     let declared = (borrowed.is_none() || matches!(timeout, Some(Given::Literal(_)))).then(|| {
         let declaration =
-            declaration(&attribute.settings, &bearer, None, &function.signature.ident);
+            declaration(&attribute.settings, attribute.callers(), None, &function.signature.ident);
         code!(let __declared = #declaration;)
     });
     let timeout = timeout.map(|timeout| match timeout {
@@ -71,7 +65,7 @@ fn can_stay_borrowed(breaker: &Expr, function: &Function) -> bool {
 /// A block that gives `&'static Declaration`.
 fn declaration(
     settings: &[(Setting, Given)],
-    bearer: &TokenStream,
+    callers: Callers,
     name: Option<&Expr>,
     item: &Ident,
 ) -> TokenStream {
@@ -90,9 +84,12 @@ fn declaration(
         checked = code!(const __OPTIONS: __rt::Options = #options; #checks);
         options = code!(__OPTIONS);
     }
+    let (callers, is_named) =
+        (Ident::new(&format!("{callers:?}"), Span::call_site()), name.is_some());
+    let placement =
+        code!(__rt::Placement { callers: __rt::Callers::#callers, is_named: #is_named });
     let name = name.map_or_else(|| code!(__rt::type_name_of_val(&|| ())), |name| code!(#name));
-    let new =
-        code!(at item => __rt::Declaration::new(__rt::Placement::#bearer, || #name, #options));
+    let new = code!(at item => __rt::Declaration::new(#placement, || #name, #options));
     let declared = code!(__rt::declare!(#new));
     if checks.is_empty() { declared } else { code!({ #checked #declared }) }
 }

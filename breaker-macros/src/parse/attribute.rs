@@ -4,7 +4,7 @@ use super::values::{self, Given, bare};
 use super::variables::uses_variable;
 use crate::errors::Errors;
 use crate::tokens::{self, is_punct};
-use breaker_options::{Setting, meant, unknown_option};
+use breaker_options::{Callers, Setting, suggest, unknown_option};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
@@ -72,6 +72,15 @@ impl Attribute {
         self.settings.iter().find(|(setting, _)| *setting == wanted).map(|(_, given)| given)
     }
 
+    /// The calls that reach the breaker of a function with these options.
+    pub fn callers(&self) -> Callers {
+        match (self.written("breaker"), self.written("key")) {
+            (Some(_), _) => Callers::TimeoutOnly,
+            (None, Some(_)) => Callers::Keyed,
+            (None, None) => Callers::Unkeyed,
+        }
+    }
+
     pub fn code(&self, option: &str) -> Option<&Expr> {
         self.code.iter().find(|(name, _)| *name == option).map(|(_, code)| code)
     }
@@ -125,7 +134,7 @@ impl Attribute {
         let Some(name) = known.iter().copied().find(|name| *name == text) else {
             errors.at(&written, unknown_option(&text, &known));
             // So that no other option is blamed for this one's absence.
-            self.written.extend(meant(&text, &known).map(|name| (name, TokenStream::new())));
+            self.written.extend(suggest(&text, &known).map(|name| (name, TokenStream::new())));
             return rest_of_option(input).map(drop);
         };
         if self.written(name).is_some_and(|earlier| !earlier.is_empty()) {

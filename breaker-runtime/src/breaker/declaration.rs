@@ -1,11 +1,11 @@
 //! The static that the attribute leaves in a function, or behind a shared `Breaker`.
 
+use crate::breaker::BreakerInner;
 use crate::breaker::path::default_name;
-use crate::breaker::{BreakerInner, Placement};
 use crate::circuit::Borrowed;
 use crate::circuit::Circuit;
 use crate::registry::instance::Registry;
-use breaker_options::Options;
+use breaker_options::{Options, Placement};
 use once_cell::race::OnceRef;
 use once_cell::sync::OnceCell;
 use smol_str::SmolStr;
@@ -22,7 +22,7 @@ pub struct Declaration {
     root: OnceRef<'static, Circuit>,
     options: Options,
     placement: Placement,
-    /// The `name` of a [`Placement::Named`]; else the compiler's name for something inside the item.
+    /// Gives the `name` option, or else the compiler's name for a closure inside the item.
     name: fn() -> &'static str,
     short_name: OnceCell<String>,
     place: &'static Location<'static>,
@@ -82,9 +82,10 @@ impl Declaration {
     }
 
     fn create(&'static self, registry: &Registry) -> Arc<BreakerInner> {
-        let name: &'static str = match self.placement {
-            Placement::Named => (self.name)(),
-            _ => self.short_name.get_or_init(|| default_name((self.name)())),
+        let name: &'static str = if self.placement.is_named {
+            (self.name)()
+        } else {
+            self.short_name.get_or_init(|| default_name((self.name)()))
         };
         Arc::new(BreakerInner::new(
             SmolStr::new_static(name),

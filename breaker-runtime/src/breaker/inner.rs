@@ -6,26 +6,11 @@ use crate::circuit::Circuit;
 use crate::circuit::{CircuitRef, ThreadLocalArc};
 use crate::observe::Listeners;
 use crate::sync::per_thread::PerThread;
-use breaker_options::Options;
+use breaker_options::{Options, Placement};
 use once_cell::sync::OnceCell;
 use smol_str::SmolStr;
 use std::panic::Location;
 use std::sync::Arc;
-
-/// What bears a breaker, which decides the options that it can take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Placement {
-    /// A static with a `name`, or a built breaker.
-    Named,
-    /// A static that goes by its path.
-    Static,
-    /// A function without `key`.
-    Function,
-    /// A function with `key`.
-    KeyedFunction,
-    /// A function on another's breaker. Only its timeout is its own.
-    TimeoutOnly,
-}
 
 #[derive(Debug)]
 pub struct BreakerInner {

@@ -11,7 +11,7 @@ mod snapshot;
 pub use builder::{Builder, ConfigError};
 pub use declaration::{Declaration, Listed};
 pub use guard::{CallFuture, Guard};
-pub use inner::{BreakerInner, Placement};
+pub use inner::BreakerInner;
 #[cfg(feature = "redis")]
 pub use snapshot::FLEET_CONNECTED;
 pub use snapshot::{Snapshot, shown_state};
@@ -22,6 +22,7 @@ use crate::circuit::{Borrowed, CircuitRef};
 use crate::error::BreakerError;
 use crate::observe::{Mode, State};
 use crate::observe::{Subscription, Transition};
+use breaker_options::Callers;
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -152,7 +153,7 @@ impl Breaker {
     /// that key alone.
     pub fn trip(&self) {
         // All calls of a function with `key` go to its keys, so no probe would close its root.
-        let has_root = self.inner().placement != Placement::KeyedFunction;
+        let has_root = self.inner().placement.callers != Callers::Keyed;
         self.each_circuit(|circuit| {
             if has_root || circuit.key.is_some() {
                 circuit.step(|machine, now| machine.trip(now));

@@ -12,12 +12,11 @@ mod probe;
 mod returns;
 mod shape;
 
-pub use crate::breaker::Placement;
 pub use crate::breaker::{Declaration, Listed};
 pub use crate::call::NoTimeout;
 pub use crate::{__declare as declare, __fits as fits};
 pub use answer::{Step, apply};
-pub use breaker_options::{Options, Setting, Value};
+pub use breaker_options::{Callers, Options, Placement, Setting, Value};
 #[cfg(feature = "tokio")]
 pub use carry::Copied;
 pub use constants::{count, window};

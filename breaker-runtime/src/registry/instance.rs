@@ -1,9 +1,9 @@
 //! The breakers and listeners that belong together: the process's, or one sandbox's.
 
-use crate::breaker::{BreakerInner, Placement};
+use crate::breaker::BreakerInner;
 use crate::observe::Listeners;
 use crate::sync::{Mutex, lock};
-use breaker_options::Options;
+use breaker_options::{Options, Placement};
 use once_cell::sync::Lazy;
 use smol_str::SmolStr;
 use std::panic::Location;
@@ -53,7 +53,7 @@ impl Registry {
         let inner = Arc::new(BreakerInner::new(
             name,
             options,
-            Placement::Named,
+            Placement::BUILT,
             place,
             Arc::clone(&self.listeners),
         ));

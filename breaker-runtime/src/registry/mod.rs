@@ -12,15 +12,15 @@ pub use lookup::LookupError;
 pub use overrides::{Overrides, configure};
 
 use crate::breaker::Breaker;
-use crate::breaker::Placement;
 use crate::observe::{Subscription, Transition};
+use breaker_options::Callers;
 use instance::Registry;
 
 /// Every breaker, by name: declared ones even before their first call, built ones while they live.
 #[must_use]
 pub fn all() -> Vec<Breaker> {
     let mut all = lookup::everything();
-    all.retain(|breaker| breaker.inner().placement != Placement::TimeoutOnly);
+    all.retain(|breaker| breaker.inner().placement.callers != Callers::TimeoutOnly);
     all
 }
 

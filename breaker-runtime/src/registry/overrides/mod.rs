@@ -2,12 +2,12 @@
 
 mod read;
 
+use crate::breaker::BreakerInner;
 use crate::breaker::ConfigError;
-use crate::breaker::{BreakerInner, Placement};
 use crate::registry::instance::Registry;
 use crate::registry::lookup;
 use crate::sync::lock;
-use breaker_options::{Options, Setting};
+use breaker_options::{Misplaced, Options, Setting};
 use std::sync::Arc;
 
 /// Settings to use in place of the declared ones: a map of breaker names to options, spelled as in
@@ -88,21 +88,16 @@ pub fn configure(overrides: &Overrides) -> Result<(), ConfigError> {
 
 /// Why this breaker cannot take the option, if it cannot.
 fn misplaced(inner: &BreakerInner, setting: Setting, options: &Options) -> Option<String> {
-    let cause = match (setting, inner.placement) {
-        (Setting::Timeout, _) if inner.declared.get(setting).is_some() => return None,
-        (Setting::Timeout, _) => {
+    let cause = match inner.placement.check(setting, options) {
+        Ok(()) if setting == Setting::Timeout && inner.declared.get(setting).is_none() => {
             "can be overridden only where a function's attribute gives it as text, under that function's name"
         }
-        (_, Placement::TimeoutOnly) => {
+        Ok(()) => return None,
+        Err(Misplaced::BelongsToSharedBreaker) => {
             "belongs to the breaker that this function shares; override it under that one's name"
         }
-        (Setting::MaxKeys, Placement::Function) => "has no effect on a function without `key`",
-        (Setting::Fleet, placement)
-            if placement != Placement::Named && options.settings().fleet =>
-        {
-            "needs a breaker that has a `name`"
-        }
-        _ => return None,
+        Err(Misplaced::NeedsKey) => "has no effect on a function without `key`",
+        Err(Misplaced::NeedsName) => "needs a breaker that has a `name`",
     };
     Some(format!("`{}` {cause}", setting.name()))
 }
