@@ -59,11 +59,11 @@ pub mod tower;
 #[path = "private/mod.rs"]
 pub mod __private;
 
-pub use breaker::{Breaker, Builder, CallFuture, ConfigError, Guard, Snapshot};
+pub use breaker::{Breaker, Builder, CallFuture, Guard, Snapshot};
 pub use breaker_macros::circuit_breaker;
 pub use breaker_options::{Settings, Window};
 pub use call::{NoTimeout, Permit, Rules, Unset};
-pub use error::{BreakerError, Cause};
+pub use error::{BreakerError, Cause, ConfigError};
 pub use observe::{Mode, State, Subscription, Transition};
 #[cfg(feature = "serde")]
 pub use registry::Overrides;

@@ -2,7 +2,9 @@
 
 use crate::support::*;
 use breaker_runtime::{Mode, circuit_breaker, metrics::publish};
+use metrics_024 as old;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusRecorder};
+use std::sync::{Arc, Mutex};
 
 fn recorder() -> PrometheusRecorder {
     PrometheusBuilder::new().build_recorder()
@@ -82,7 +84,7 @@ fn a_name_with_quotes_or_line_breaks_stays_a_label() {
 }
 
 #[test]
-fn a_dropped_breaker_zeroes_its_gauges_and_its_heir_carries_on_its_counts() {
+fn a_dropped_breaker_zeroes_its_gauges_and_the_next_of_its_name_continues_its_counts() {
     let (_isolated, recorder) = (isolate(), recorder());
     let (first, second) = (named("heir"), named("heir"));
     succeed(&first, 2);
@@ -133,4 +135,71 @@ fn a_wait_that_is_over_shows_as_half_open_and_runs_no_listener() {
     clock.advance(NANO);
     assert_eq!(figures(&recorder, "idle").last().unwrap(), "state,state=half_open 1");
     assert_eq!(heard.try_iter().count(), 0);
+}
+
+/// A `metrics` 0.24 recorder that lists the increments of one breaker's successes. Like a statsd
+/// exporter, it ignores `absolute`.
+struct Increments(&'static str, Arc<IncrementList>);
+
+#[derive(Default)]
+struct IncrementList(Mutex<Vec<u64>>);
+
+impl old::CounterFn for IncrementList {
+    fn increment(&self, value: u64) {
+        self.0.lock().unwrap().push(value);
+    }
+
+    fn absolute(&self, _: u64) {}
+}
+
+impl old::Recorder for Increments {
+    fn describe_counter(&self, _: old::KeyName, _: Option<old::Unit>, _: old::SharedString) {}
+    fn describe_gauge(&self, _: old::KeyName, _: Option<old::Unit>, _: old::SharedString) {}
+    fn describe_histogram(&self, _: old::KeyName, _: Option<old::Unit>, _: old::SharedString) {}
+
+    fn register_counter(&self, key: &old::Key, _: &old::Metadata<'_>) -> old::Counter {
+        if key.labels().map(old::Label::value).eq([self.0, "success"]) {
+            old::Counter::from_arc(Arc::clone(&self.1))
+        } else {
+            old::Counter::noop()
+        }
+    }
+
+    fn register_gauge(&self, _: &old::Key, _: &old::Metadata<'_>) -> old::Gauge {
+        old::Gauge::noop()
+    }
+
+    fn register_histogram(&self, _: &old::Key, _: &old::Metadata<'_>) -> old::Histogram {
+        old::Histogram::noop()
+    }
+}
+
+#[test]
+fn a_recorder_of_the_older_version_gets_increments_that_include_earlier_calls() {
+    let (_isolated, recorder) = (isolate(), Increments("stepwise", Arc::default()));
+    let db = named("stepwise");
+    for calls in [3, 0, 2] {
+        succeed(&db, calls);
+        // No recorder is installed here, and that must not use up the increment.
+        publish();
+        old::with_local_recorder(&recorder, publish);
+    }
+    assert_eq!(*recorder.1.0.lock().unwrap(), [3, 0, 2]);
+}
+
+#[cfg(feature = "test-util")]
+#[test]
+fn names_of_dropped_breakers_are_forgotten_past_a_limit_and_lose_no_calls() {
+    let (_isolated, recorder) = (isolate(), Increments("brief", Arc::default()));
+    let published = || {
+        old::with_local_recorder(&recorder, publish);
+        std::mem::take(&mut *recorder.1.0.lock().unwrap())
+    };
+    succeed(&named("brief"), 5);
+    (1..1000).for_each(|index| drop(named(&index.to_string())));
+    assert_eq!([published(), published()], [[5], [0]]);
+    drop(named("one too many"));
+    assert_eq!([published(), published()], [vec![0], vec![]]);
+    succeed(&named("brief"), 2);
+    assert_eq!(published(), [2]);
 }

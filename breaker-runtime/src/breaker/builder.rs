@@ -1,15 +1,15 @@
 //! Makes a breaker while the program runs.
 
 use crate::breaker::Breaker;
+use crate::error::ConfigError;
 use crate::registry::instance::Registry;
 use breaker_options::{Options, Setting, Value, Window};
 use smol_str::SmolStr;
 use std::panic::Location;
 use std::time::Duration;
-use std::{error, fmt};
 
 impl Breaker {
-    /// Starts a breaker that the registry lists under `name` while a handle to it lives.
+    /// Starts building a breaker. The registry lists it under `name` while a handle to it exists.
     ///
     /// ```
     /// use breaker_runtime::Breaker;
@@ -24,7 +24,8 @@ impl Breaker {
     }
 }
 
-/// The settings of a breaker to be. They are those of the attribute, under the same rules.
+/// Builds a [`Breaker`]. It has the same settings, [defaults and rules](crate::guide::options) as
+/// the attribute.
 #[derive(Clone, Debug)]
 #[must_use = "call `build()` to get the breaker"]
 pub struct Builder {
@@ -33,37 +34,37 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Opens on this many failures in a row: 5 unless set, and off if only `failure_rate` is.
+    /// Opens the circuit after this many failures in a row.
     pub fn max_failures(self, failures: u32) -> Self {
         self.count(Setting::MaxFailures, failures)
     }
 
-    /// The wait before a probe: 30 s unless set.
+    /// How long the circuit stays open before it lets a probe through.
     pub fn reset(self, wait: Duration) -> Self {
         self.set(Setting::Reset, Value::Time(wait))
     }
 
-    /// Doubles the wait with each failed probe, up to this.
+    /// Doubles the wait after each failed probe, up to this limit.
     pub fn max_reset(self, wait: Duration) -> Self {
         self.set(Setting::MaxReset, Value::Time(wait))
     }
 
-    /// Adds a random share of up to this to each wait. `0.2` is 20%.
+    /// Makes each wait longer by a random amount, up to this fraction of it. `0.2` is 20%.
     pub fn jitter(self, fraction: f64) -> Self {
         self.set(Setting::Jitter, Value::Fraction(fraction))
     }
 
-    /// Trial calls that must succeed to close the circuit: 1 unless set.
+    /// How many trial calls must succeed to close the circuit.
     pub fn probes(self, probes: u32) -> Self {
         self.count(Setting::Probes, probes)
     }
 
-    /// Opens when a failure leaves the window at or above this share. `0.5` is 50%.
+    /// Opens the circuit when the failure rate in the window reaches this fraction. `0.5` is 50%.
     pub fn failure_rate(self, fraction: f64) -> Self {
         self.set(Setting::FailureRate, Value::Fraction(fraction))
     }
 
-    /// What `failure_rate` is measured over, a number of calls or a `Duration`: 100 calls unless set.
+    /// Measures `failure_rate` over this number of calls, or this `Duration`. The default is 100 calls.
     pub fn window(self, window: impl Into<Window>) -> Self {
         match window.into() {
             Window::Calls(calls) => self.count(Setting::Window, calls),
@@ -71,22 +72,23 @@ impl Builder {
         }
     }
 
-    /// Calls that the window needs before the rate counts: 20 unless set, or the window if smaller.
+    /// How many calls the window must hold before `failure_rate` applies. The default is 20, or
+    /// the size of the window if that is smaller.
     pub fn min_calls(self, calls: u32) -> Self {
         self.count(Setting::MinCalls, calls)
     }
 
-    /// Counts a longer call as a failure. Its caller still gets its result.
+    /// Counts a call that takes longer than this as a failure. The caller still gets its result.
     pub fn slow_call(self, limit: Duration) -> Self {
         self.set(Setting::SlowCall, Value::Time(limit))
     }
 
-    /// Refuses further callers of one key while this many are in flight.
+    /// Refuses calls while this many are in flight. Each key has its own limit.
     pub fn max_concurrent(self, calls: u32) -> Self {
         self.count(Setting::MaxConcurrent, calls)
     }
 
-    /// The most keys kept: 10,000 unless set.
+    /// How many keys to keep at most. The default is 10,000.
     pub fn max_keys(self, keys: u32) -> Self {
         self.count(Setting::MaxKeys, keys)
     }
@@ -96,7 +98,7 @@ impl Builder {
         self.set(Setting::Fleet, Value::Switch(shared))
     }
 
-    /// Makes the breaker.
+    /// Builds the breaker.
     ///
     /// # Errors
     ///
@@ -107,8 +109,8 @@ impl Builder {
             .err()
             .into_iter()
             .chain(self.options.broken_rules());
-        ConfigError::unless_empty(
-            broken_rules.map(|rule| ConfigError::fault(&self.name, rule)).collect(),
+        ConfigError::check(
+            broken_rules.map(|rule| ConfigError::problem(&self.name, rule)).collect(),
         )?;
         Ok(Breaker::live(Registry::current().build(self.name, self.options, Location::caller())))
     }
@@ -121,32 +123,3 @@ impl Builder {
         Self { options: self.options.with(setting, value), ..self }
     }
 }
-
-/// Settings were refused. It names each breaker, option and cause, a line each.
-#[derive(Clone, PartialEq, Eq)]
-pub struct ConfigError(Vec<String>);
-
-impl ConfigError {
-    pub(crate) fn fault(breaker: &str, cause: impl fmt::Display) -> String {
-        format!("breaker `{}`: {cause}", breaker.escape_debug())
-    }
-
-    pub(crate) fn unless_empty(faults: Vec<String>) -> Result<(), Self> {
-        if faults.is_empty() { Ok(()) } else { Err(Self(faults)) }
-    }
-}
-
-impl fmt::Display for ConfigError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0.join("\n"))
-    }
-}
-
-/// The message itself, since this is what `main` prints when it returns the error.
-impl fmt::Debug for ConfigError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, formatter)
-    }
-}
-
-impl error::Error for ConfigError {}

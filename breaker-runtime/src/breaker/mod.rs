@@ -8,7 +8,7 @@ mod keys;
 mod path;
 mod snapshot;
 
-pub use builder::{Builder, ConfigError};
+pub use builder::Builder;
 pub use declaration::{Declaration, Listed};
 pub use guard::{CallFuture, Guard};
 pub use inner::BreakerInner;

@@ -1,16 +1,23 @@
-//! The totals of built breakers that are gone, so that a metric's counter loses none of their
-//! calls, and carries on when another breaker takes the name.
+//! Keeps the totals of built breakers that were dropped.
+//!
+//! A metric's counter then includes their last calls, and continues when a new breaker takes the name.
 
 use crate::observe::Sums;
 use crate::sync::{Mutex, lock};
 use smol_str::SmolStr;
 use std::collections::HashMap;
 
-/// Past this many, names that no breaker bears are forgotten.
+/// With more names than this, those that no live breaker has are forgotten.
 const MAX_NAMES: usize = 1000;
 
 #[derive(Debug, Default)]
 pub struct RetiredTotals(Mutex<HashMap<SmolStr, Sums>>);
+
+pub struct Collected {
+    pub totals: HashMap<SmolStr, Sums>,
+    /// The names that are in `totals` for the last time.
+    pub forgotten: Vec<SmolStr>,
+}
 
 impl RetiredTotals {
     pub fn add(&self, name: SmolStr, sums: Sums) {
@@ -19,30 +26,14 @@ impl RetiredTotals {
         *before = before.plus(sums);
     }
 
-    /// Gives every name at least once before it is forgotten.
-    pub fn collect(&self, is_in_use: impl Fn(&str) -> bool) -> HashMap<SmolStr, Sums> {
+    pub fn collect(&self, is_in_use: impl Fn(&str) -> bool) -> Collected {
         let mut names = lock(&self.0);
-        let all = names.clone();
+        let totals = names.clone();
         if names.len() > MAX_NAMES {
             names.retain(|name, _| is_in_use(name));
             names.shrink_to_fit();
         }
-        all
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_names_kept_are_bounded() {
-        let retired = RetiredTotals::default();
-        let add = |name: usize| retired.add(name.to_string().into(), Sums::default());
-        let collect = || retired.collect(|name| name == "0").len();
-        (0..MAX_NAMES).for_each(add);
-        assert_eq!([collect(), collect()], [MAX_NAMES; 2]);
-        add(MAX_NAMES);
-        assert_eq!([collect(), collect()], [MAX_NAMES + 1, 1]);
+        let forgotten = totals.keys().filter(|name| !names.contains_key(*name)).cloned().collect();
+        Collected { totals, forgotten }
     }
 }

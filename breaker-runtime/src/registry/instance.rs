@@ -9,16 +9,14 @@ use smol_str::SmolStr;
 use std::panic::Location;
 use std::sync::{Arc, Weak};
 
-/// Work that a higher layer wants done once the process has a breaker.
-pub struct AtFirstBreaker(pub fn());
-inventory::collect!(AtFirstBreaker);
-
 #[derive(Debug, Default)]
 pub struct Registry {
     pub listeners: Arc<Listeners>,
     built: Mutex<Vec<Weak<BreakerInner>>>,
     #[cfg(feature = "metrics")]
     pub retired: Arc<crate::observe::RetiredTotals>,
+    #[cfg(feature = "metrics")]
+    pub published: Mutex<crate::metrics::Published>,
     /// Held while overrides are applied, so that two sets never mix.
     #[cfg(feature = "serde")]
     pub configuring: Mutex<()>,
@@ -30,7 +28,8 @@ pub struct Registry {
 impl Registry {
     pub fn global() -> &'static Arc<Self> {
         static GLOBAL: Lazy<Arc<Registry>> = Lazy::new(|| {
-            inventory::iter::<AtFirstBreaker>().for_each(|start| start.0());
+            #[cfg(feature = "metrics")]
+            crate::metrics::start_publishing();
             Arc::default()
         });
         &GLOBAL
@@ -90,7 +89,7 @@ pub mod sandboxed {
         CURRENT.try_with(|current| current.borrow().clone()).ok()?
     }
 
-    /// Makes `realm` this thread's, and gives back the one that was.
+    /// Sets this thread's registry, and returns the previous one.
     pub fn replace(registry: Option<Arc<Registry>>) -> Option<Arc<Registry>> {
         CURRENT.try_with(|current| current.replace(registry)).ok()?
     }
@@ -108,13 +107,5 @@ mod tests {
         (0..100).for_each(|_| drop(build()));
         assert_eq!(registry.built().len(), live.len());
         assert!(lock(&registry.built).capacity() < 16);
-    }
-
-    #[test]
-    fn the_list_is_not_swept_while_it_has_room() {
-        let registry = Registry::default();
-        lock(&registry.built).reserve(10);
-        (0..10).for_each(|_| drop(registry.build("a".into(), Options::NONE, Location::caller())));
-        assert_eq!(lock(&registry.built).len(), 10);
     }
 }

@@ -3,8 +3,8 @@
 use crate::breaker::Breaker;
 use crate::breaker::BreakerInner;
 use crate::breaker::Declaration;
+use crate::error::LookupError;
 use crate::registry::instance::Registry;
-use std::{error, fmt};
 
 /// Every declaration and live built breaker of this thread's realm, by name.
 pub fn everything() -> Vec<Breaker> {
@@ -56,47 +56,3 @@ pub fn find<'a>(among: &'a [Breaker], wanted: &str) -> Result<&'a Breaker, Looku
 fn with_location(inner: &BreakerInner) -> String {
     format!("`{}` at {}", inner.core().name.escape_debug(), inner.place)
 }
-
-/// A name does not pick out one breaker.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum LookupError {
-    /// No breaker bears it.
-    #[non_exhaustive]
-    Unknown {
-        /// The name that was asked for.
-        wanted: String,
-        /// Names that are spelled nearly so.
-        near: Vec<String>,
-    },
-    /// Several do.
-    #[non_exhaustive]
-    Ambiguous {
-        /// The name that was asked for.
-        wanted: String,
-        /// Each one's whole name, and where it is declared or built.
-        rivals: Vec<String>,
-    },
-}
-
-impl fmt::Display for LookupError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unknown { wanted, near } => {
-                write!(formatter, "no breaker is named `{}`", wanted.escape_debug())?;
-                let near: Vec<String> =
-                    near.iter().map(|name| format!("`{}`", name.escape_debug())).collect();
-                if near.is_empty() {
-                    Ok(())
-                } else {
-                    write!(formatter, "; did you mean {}?", near.join(" or "))
-                }
-            }
-            Self::Ambiguous { wanted, rivals } => {
-                write!(formatter, "`{}` could be {}", wanted.escape_debug(), rivals.join(" or "))
-            }
-        }
-    }
-}
-
-impl error::Error for LookupError {}

@@ -7,7 +7,7 @@ mod lookup;
 #[cfg(feature = "serde")]
 mod overrides;
 
-pub use lookup::LookupError;
+pub use crate::error::LookupError;
 #[cfg(feature = "serde")]
 pub use overrides::{Overrides, configure};
 

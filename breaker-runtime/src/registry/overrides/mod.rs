@@ -3,7 +3,7 @@
 mod read;
 
 use crate::breaker::BreakerInner;
-use crate::breaker::ConfigError;
+use crate::error::ConfigError;
 use crate::registry::instance::Registry;
 use crate::registry::lookup;
 use crate::sync::lock;
@@ -46,7 +46,7 @@ pub fn configure(overrides: &Overrides) -> Result<(), ConfigError> {
             }
         };
         if let Some((_, other, _)) = changes.iter().find(|(known, ..)| Arc::ptr_eq(known, &inner)) {
-            faults.push(ConfigError::fault(
+            faults.push(ConfigError::problem(
                 name,
                 format_args!("it is also given as `{}`; keep one", other.escape_debug()),
             ));
@@ -59,11 +59,11 @@ pub fn configure(overrides: &Overrides) -> Result<(), ConfigError> {
         faults.extend(
             misplaced
                 .chain(options.broken_rules().map(str::to_owned))
-                .map(|cause| ConfigError::fault(name, cause)),
+                .map(|cause| ConfigError::problem(name, cause)),
         );
         changes.push((inner, name, options));
     }
-    ConfigError::unless_empty(faults)?;
+    ConfigError::check(faults)?;
 
     let registry = Registry::current();
     let configuring = lock(&registry.configuring);

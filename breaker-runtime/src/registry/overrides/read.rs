@@ -1,7 +1,7 @@
 //! Deserialises overrides from any self-describing format.
 
 use super::Overrides;
-use crate::breaker::ConfigError;
+use crate::error::ConfigError;
 use breaker_options::{Options, Setting, unknown_option};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 use std::fmt;
@@ -49,7 +49,7 @@ impl<'de> Visitor<'de> for OptionsOf<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Options, A::Error> {
-        let fault = |cause: &str| de::Error::custom(ConfigError::fault(self.0, cause));
+        let fault = |cause: &str| de::Error::custom(ConfigError::problem(self.0, cause));
         let mut options = Options::NONE;
         while let Some(written) = map.next_key::<String>()? {
             let Some(setting) = Setting::named(&written.trim().to_lowercase()) else {
