@@ -1,4 +1,4 @@
-//! The rules of range and combination, and the defaults.
+//! The range of each option, the rules for combining options, and the defaults.
 
 use crate::{Setting, Value};
 use std::time::Duration;
@@ -9,15 +9,15 @@ const MIN_DURATION: Duration = Duration::from_millis(1);
 const MAX_WINDOW_CALLS: i128 = 1_000_000;
 
 /// The options that were given, before any default.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Options([Option<Value>; Setting::ALL.len()]);
 
-/// The stretch of calls over which `failure_rate` is measured.
+/// The calls over which `failure_rate` is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Window {
-    /// The last so many calls.
+    /// This number of most recent calls.
     Calls(u32),
-    /// The calls that ended within this long.
+    /// The calls that ended within this time before now.
     Time(Duration),
 }
 
@@ -41,23 +41,23 @@ pub struct Settings {
     pub max_failures: Option<u32>,
     /// The wait before a probe.
     pub reset: Duration,
-    /// The cap on a wait that doubles with each failed probe.
+    /// The limit for the wait, which doubles after each failed probe if this is set.
     pub max_reset: Option<Duration>,
-    /// The largest random share added to a wait, as a fraction.
+    /// The largest random amount that is added to a wait, as a fraction of it.
     pub jitter: Option<f64>,
     /// Trial calls that must succeed to close the circuit.
     pub probes: u32,
-    /// The share of failures in the window that opens the circuit, as a fraction.
+    /// The fraction of failed calls in the window that opens the circuit.
     pub failure_rate: Option<f64>,
     /// What `failure_rate` is measured over.
     pub window: Window,
-    /// Calls that the window needs before the rate counts.
+    /// How many calls the window must hold before `failure_rate` applies.
     pub min_calls: u32,
-    /// A longer call counts as a failure.
+    /// A call that takes longer than this counts as a failure.
     pub slow_call: Option<Duration>,
-    /// The most calls in flight, for each key.
+    /// The limit for calls in flight, for each key.
     pub max_concurrent: Option<u32>,
-    /// The most keys kept.
+    /// How many keys are kept at most.
     pub max_keys: u32,
     /// Whether state is shared among replicas.
     pub fleet: bool,
@@ -88,21 +88,38 @@ impl Options {
         self
     }
 
+    #[must_use]
+    pub const fn without(mut self, setting: Setting) -> Self {
+        self.0[setting as usize] = None;
+        self
+    }
+
     pub const fn get(&self, setting: Setting) -> Option<Value> {
         self.0[setting as usize]
     }
 
-    /// These options, with `base` for those not given.
+    /// Returns these options, and takes those that are not given from `base`.
     #[must_use]
     pub fn over(&self, base: &Self) -> Self {
         Self(std::array::from_fn(|index| self.0[index].or(base.0[index])))
     }
 
-    /// Judges one option by its range, then by the company that it keeps.
+    /// Whether the breaker tunes itself, which it does if no threshold and no wait is given.
+    pub const fn tunes_itself(&self) -> bool {
+        self.get(Setting::MaxFailures).is_none()
+            && self.get(Setting::FailureRate).is_none()
+            && self.get(Setting::Reset).is_none()
+            && self.get(Setting::MaxReset).is_none()
+            && self.get(Setting::Jitter).is_none()
+            && self.get(Setting::Probes).is_none()
+            && !matches!(self.get(Setting::Fleet), Some(Value::Switch(true)))
+    }
+
+    /// Checks one option against its range, and then against the other options.
     ///
     /// # Errors
     ///
-    /// The rule that it breaks. A rule between two options is charged to one of them only.
+    /// The rule that it breaks. If a rule involves two options, only one of them gets the error.
     pub const fn check(&self, setting: Setting) -> Result<(), &'static str> {
         match self.check_range(setting) {
             Ok(()) if self.get(setting).is_some() => self.check_combination(setting),
@@ -122,7 +139,7 @@ impl Options {
         }
     }
 
-    /// Judges one option alone.
+    /// Checks one option against its range.
     ///
     /// # Errors
     ///
@@ -138,7 +155,7 @@ impl Options {
                 MIN_DURATION.as_nanos() <= time.as_nanos()
                     && time.as_nanos() <= MAX_DURATION.as_nanos()
             }
-            Some(Value::Fraction(share)) => 0.0 < share && share <= 1.0,
+            Some(Value::Fraction(fraction)) => 0.0 < fraction && fraction <= 1.0,
         };
         if in_range {
             return Ok(());
@@ -193,7 +210,7 @@ impl Options {
 
     /// Fills in the defaults. Meaningful once every option has passed [`check`](Self::check).
     pub const fn settings(&self) -> Settings {
-        let failure_rate = self.share(Setting::FailureRate);
+        let failure_rate = self.fraction(Setting::FailureRate);
         let window = match self.time(Setting::Window) {
             Some(length) => Window::Time(length),
             None => Window::Calls(or(self.count(Setting::Window), 100)),
@@ -209,7 +226,7 @@ impl Options {
             },
             reset: or(self.time(Setting::Reset), Duration::from_secs(30)),
             max_reset: self.time(Setting::MaxReset),
-            jitter: self.share(Setting::Jitter),
+            jitter: self.fraction(Setting::Jitter),
             probes: or(self.count(Setting::Probes), 1),
             failure_rate,
             window,
@@ -236,9 +253,9 @@ impl Options {
         }
     }
 
-    const fn share(&self, setting: Setting) -> Option<f64> {
+    const fn fraction(&self, setting: Setting) -> Option<f64> {
         match self.get(setting) {
-            Some(Value::Fraction(share)) => Some(share),
+            Some(Value::Fraction(fraction)) => Some(fraction),
             _ => None,
         }
     }
@@ -255,7 +272,7 @@ pub fn check_name(name: &str) -> Result<(), &'static str> {
     }
 }
 
-/// `Option::unwrap_or` is not `const`.
+/// Stands in for `Option::unwrap_or`, which is not `const`.
 const fn or<T: Copy>(given: Option<T>, default: T) -> T {
     match given {
         Some(value) => value,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// An option whose value is a number, a duration, a share or a switch.
+/// An option whose value is a number, a duration, a fraction or a switch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
     MaxFailures,

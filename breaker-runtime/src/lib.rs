@@ -26,7 +26,7 @@
 //! | --- | --- |
 //! | `tokio` (default) | `timeout`, under any executor or none |
 //! | `tracing` (default) | An event for each transition, and for each cause that a fallback absorbs |
-//! | `serde` | `Overrides`, and `Serialize` for [`Snapshot`] |
+//! | `serde` | `Overrides`, `Options`, and `Serialize` for [`Snapshot`] |
 //! | `metrics` | The `metrics` module: state and totals under Prometheus naming |
 //! | `tower` | The `tower` module: a layer |
 //! | `redis` | The `fleet` module: state shared among replicas |
@@ -66,4 +66,4 @@ pub use call::{NoTimeout, Permit, Rules, Unset};
 pub use error::{BreakerError, Cause, ConfigError};
 pub use observe::{Mode, State, Subscription, Transition};
 #[cfg(feature = "serde")]
-pub use registry::Overrides;
+pub use registry::overrides::{Options, Overrides};

@@ -20,6 +20,8 @@ mod layer;
 mod logs;
 #[cfg(feature = "metrics")]
 mod metrics;
+#[cfg(all(feature = "serde", feature = "test-util"))]
+mod override_names;
 #[cfg(feature = "serde")]
 mod overrides;
 #[cfg(feature = "test-util")]

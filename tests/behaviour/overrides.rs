@@ -44,7 +44,7 @@ fn each_call_replaces_the_last() {
 }
 
 #[test]
-fn a_fault_names_breaker_option_and_cause_and_changes_nothing() {
+fn a_problem_names_breaker_option_and_cause_and_changes_nothing() {
     #[circuit_breaker]
     fn keyless() -> Result<(), String> {
         Ok(())
@@ -56,7 +56,7 @@ fn a_fault_names_breaker_option_and_cause_and_changes_nothing() {
     let _turn = turn();
     keyless().and(keyful(1)).unwrap();
     configure("weather.max_failures = 9\nkeyful.max_keys = 5\nkeyless.fleet = false").unwrap();
-    for (text, fault) in [
+    for (text, problem) in [
         ("wether.probes = 1", "no breaker is named `wether`; did you mean `weather`?"),
         ("keyless.rest = '1s'", "`keyless`: unknown option `rest`; did you mean `reset`?"),
         ("keyless.reset = 5", "`keyless`: `reset`: \"5\" has no unit"),
@@ -74,7 +74,7 @@ fn a_fault_names_breaker_option_and_cause_and_changes_nothing() {
         ("Weather.probes = 2", "it is also given as"),
     ] {
         let error = configure(&format!("weather.max_failures = 4\n{text}")).unwrap_err();
-        assert!(error.contains(fault), "{text}: {error}");
+        assert!(error.contains(problem), "{text}: {error}");
         assert_eq!(weather(), (Some(9), 60));
     }
     let error = serde_json::from_str::<Overrides>("[]").unwrap_err().to_string();
@@ -226,7 +226,7 @@ fn a_breaker_without_keys_gains_none_by_an_override() {
 }
 
 #[test]
-fn places_are_neither_lost_nor_made_up_as_the_limit_comes_and_goes() {
+fn slots_are_neither_lost_nor_made_up_as_the_limit_comes_and_goes() {
     let _turn = turn();
     let (db, set) = tunable(|b| b);
     let before = db.acquire().unwrap();

@@ -99,7 +99,7 @@ fn an_unknown_name_gets_the_near_ones() {
 }
 
 #[test]
-fn a_name_that_two_bear_gives_both_places() {
+fn a_name_that_two_breakers_have_gives_both_locations() {
     let (_first, line) = (Breaker::builder("twin").build(), line!());
     let _second = Breaker::builder("twin").build();
     let twins = error("twin");

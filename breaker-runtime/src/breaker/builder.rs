@@ -1,11 +1,13 @@
-//! Makes a breaker while the program runs.
+//! Builds a breaker while the program runs.
 
-use crate::breaker::Breaker;
+use crate::breaker::{Breaker, BreakerInner};
 use crate::error::ConfigError;
+use crate::observe::Mode;
 use crate::registry::instance::Registry;
-use breaker_options::{Options, Setting, Value, Window};
+use breaker_options::{Options, Placement, Setting, Value, Window};
 use smol_str::SmolStr;
 use std::panic::Location;
+use std::sync::Arc;
 use std::time::Duration;
 
 impl Breaker {
@@ -20,7 +22,7 @@ impl Breaker {
     /// # Ok::<(), breaker_runtime::ConfigError>(())
     /// ```
     pub fn builder(name: impl AsRef<str>) -> Builder {
-        Builder { name: SmolStr::new(name), options: Options::NONE }
+        Builder { name: SmolStr::new(name), options: Options::NONE, mode: Mode::Enforce }
     }
 }
 
@@ -31,6 +33,7 @@ impl Breaker {
 pub struct Builder {
     name: SmolStr,
     options: Options,
+    mode: Mode,
 }
 
 impl Builder {
@@ -98,21 +101,55 @@ impl Builder {
         self.set(Setting::Fleet, Value::Switch(shared))
     }
 
-    /// Builds the breaker.
+    /// Takes the settings that your own configuration gives. They replace earlier values.
+    #[cfg(feature = "serde")]
+    pub fn options(self, options: &crate::Options) -> Self {
+        let mode = options.mode.unwrap_or(self.mode);
+        Self { options: options.settings.over(&self.options), mode, ..self }
+    }
+
+    /// Builds the breaker. Any overrides in force for its name apply to it.
     ///
     /// # Errors
     ///
-    /// A setting is out of range, or could have no effect.
+    /// A setting is out of range or could have no effect, or an override for this name does not fit.
     #[track_caller]
     pub fn build(self) -> Result<Breaker, ConfigError> {
-        let broken_rules = breaker_options::check_name(&self.name)
-            .err()
-            .into_iter()
-            .chain(self.options.broken_rules());
-        ConfigError::check(
-            broken_rules.map(|rule| ConfigError::problem(&self.name, rule)).collect(),
-        )?;
-        Ok(Breaker::live(Registry::current().build(self.name, self.options, Location::caller())))
+        self.check()?;
+        let (registry, location) = (Registry::current(), Location::caller());
+        // The lock is held until the breaker is registered, so that `configure` cannot miss it.
+        #[cfg(feature = "serde")]
+        let mut overrides = crate::sync::lock(&registry.overrides);
+        #[cfg(feature = "serde")]
+        let (settings, mode) = overrides.for_new_breaker(&self.name, self.options, location)?;
+        #[cfg(not(feature = "serde"))]
+        let (settings, mode) = (self.options.settings(), None);
+
+        let listeners = Arc::clone(&registry.listeners);
+        let mut inner = BreakerInner::overridden(
+            self.name,
+            self.options,
+            settings,
+            Placement::BUILT,
+            location,
+            listeners,
+        );
+        inner.declared_mode = self.mode;
+        inner.core().flags.set_mode(mode.unwrap_or(inner.declared_mode));
+        let inner = Arc::new(inner);
+        registry.register(&inner);
+        Ok(Breaker::live(inner))
+    }
+
+    fn check(&self) -> Result<(), ConfigError> {
+        // Only deserialised options can hold a timeout.
+        let timeout = self.options.get(Setting::Timeout).map(|_| {
+            "`timeout` belongs to a call, not to its breaker; give it to `guard().timeout(…)`, the layer or the attribute"
+        });
+        let settings = self.options.without(Setting::Timeout);
+        let blank_name = breaker_options::check_name(&self.name).err();
+        let causes = blank_name.into_iter().chain(timeout).chain(settings.broken_rules());
+        ConfigError::check(causes.map(|cause| ConfigError::problem(&self.name, cause)).collect())
     }
 
     fn count(self, setting: Setting, count: u32) -> Self {

@@ -1,12 +1,10 @@
-//! A whole breaker: its own circuit, and one for each key.
+//! Everything that the handles of one breaker share: its root circuit, and a circuit for each key.
 
 use crate::breaker::keys::Keys;
-use crate::circuit::BreakerCore;
-use crate::circuit::Circuit;
-use crate::circuit::{CircuitRef, ThreadLocalArc};
-use crate::observe::Listeners;
+use crate::circuit::{BreakerCore, Circuit, CircuitRef, ThreadLocalArc};
+use crate::observe::{Listeners, Mode};
 use crate::sync::per_thread::PerThread;
-use breaker_options::{Options, Placement};
+use breaker_options::{Options, Placement, Settings};
 use once_cell::sync::OnceCell;
 use smol_str::SmolStr;
 use std::panic::Location;
@@ -14,14 +12,17 @@ use std::sync::Arc;
 
 #[derive(Debug)]
 pub struct BreakerInner {
+    /// The circuit for calls without a key.
     pub root: Arc<Circuit>,
     thread_roots: PerThread<Arc<ThreadLocalArc>>,
     keys: OnceCell<Keys>,
-    /// The options as written in the program, to which overrides return.
-    #[cfg(feature = "serde")]
+    /// The options as the program gives them. They apply again when an override is removed.
+    #[cfg_attr(not(feature = "serde"), allow(dead_code))]
     pub declared: Options,
+    pub declared_mode: Mode,
     pub placement: Placement,
-    pub place: &'static Location<'static>,
+    /// Where it is declared or built.
+    pub location: &'static Location<'static>,
 }
 
 impl BreakerInner {
@@ -29,18 +30,31 @@ impl BreakerInner {
         name: SmolStr,
         declared: Options,
         placement: Placement,
-        place: &'static Location<'static>,
+        location: &'static Location<'static>,
         registry_listeners: Arc<Listeners>,
     ) -> Self {
-        let core = Arc::new(BreakerCore::new(name, declared.settings(), registry_listeners));
+        let settings = declared.settings();
+        Self::overridden(name, declared, settings, placement, location, registry_listeners)
+    }
+
+    /// Starts with `settings` in place of the declared ones.
+    pub fn overridden(
+        name: SmolStr,
+        declared: Options,
+        settings: Settings,
+        placement: Placement,
+        location: &'static Location<'static>,
+        registry_listeners: Arc<Listeners>,
+    ) -> Self {
+        let core = Arc::new(BreakerCore::new(name, settings, registry_listeners));
         Self {
             root: Arc::new(Circuit::new(core, None)),
             thread_roots: PerThread::new(),
             keys: OnceCell::new(),
-            #[cfg(feature = "serde")]
             declared,
+            declared_mode: Mode::Enforce,
             placement,
-            place,
+            location,
         }
     }
 
@@ -49,7 +63,7 @@ impl BreakerInner {
         &self.root.core
     }
 
-    /// The root, held without a write to memory that other threads use.
+    /// Holds the root through this thread's own `Arc`, so that threads share no reference count.
     #[inline]
     pub fn thread_local_root(&self) -> CircuitRef<'static> {
         let root = || Arc::clone(&self.root);
@@ -72,15 +86,16 @@ impl BreakerInner {
         self.keys.get().map(Keys::all).into_iter().flatten().chain([Arc::clone(&self.root)])
     }
 
-    /// Hands the shared settings to every circuit. This may tell listeners.
+    /// Passes the core's settings on to every circuit. This may run listeners.
     #[cfg(feature = "serde")]
-    pub fn spread_settings(&self) {
-        // Made here if need be, so that no other thread is making it from the old settings.
+    pub fn apply_settings(&self) {
+        // This takes the keys' lock, so it waits for any thread that is adding a key with the old
+        // settings. That key is then among the circuits below.
         self.keys().enforce_max_keys();
         for circuit in self.circuits() {
             circuit.step(|machine, _| machine.reconfigure(self.core().settings()));
         }
-        // Waits may have grown shorter.
+        // A shorter wait may allow more keys to be evicted.
         self.keys().enforce_max_keys();
     }
 }

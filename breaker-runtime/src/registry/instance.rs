@@ -1,12 +1,9 @@
-//! The breakers and listeners that belong together: the process's, or one sandbox's.
+//! A set of breakers with their listeners. The process has one, and so does each sandbox.
 
-use crate::breaker::BreakerInner;
+use crate::breaker::{Breaker, BreakerInner, Declaration};
 use crate::observe::Listeners;
 use crate::sync::{Mutex, lock};
-use breaker_options::{Options, Placement};
 use once_cell::sync::Lazy;
-use smol_str::SmolStr;
-use std::panic::Location;
 use std::sync::{Arc, Weak};
 
 #[derive(Debug, Default)]
@@ -17,9 +14,9 @@ pub struct Registry {
     pub retired: Arc<crate::observe::RetiredTotals>,
     #[cfg(feature = "metrics")]
     pub published: Mutex<crate::metrics::Published>,
-    /// Held while overrides are applied, so that two sets never mix.
+    /// Locked while overrides are applied or a breaker is built, so that no breaker misses them.
     #[cfg(feature = "serde")]
-    pub configuring: Mutex<()>,
+    pub overrides: Mutex<super::overrides::Applied>,
     /// A sandbox's own copies of declared breakers, by the declaration's address.
     #[cfg(feature = "test-util")]
     pub declared: Mutex<std::collections::HashMap<usize, Arc<BreakerInner>>>,
@@ -43,34 +40,30 @@ impl Registry {
         Arc::clone(Self::global())
     }
 
-    pub fn build(
-        &self,
-        name: SmolStr,
-        options: Options,
-        place: &'static Location<'static>,
-    ) -> Arc<BreakerInner> {
-        let inner = Arc::new(BreakerInner::new(
-            name,
-            options,
-            Placement::BUILT,
-            place,
-            Arc::clone(&self.listeners),
-        ));
+    /// Lists a built breaker until it is dropped.
+    pub fn register(&self, inner: &Arc<BreakerInner>) {
         #[cfg(feature = "metrics")]
         inner.core().retired.get_or_init(|| Arc::clone(&self.retired));
         let mut built = lock(&self.built);
-        // Sweeping only before the list grows keeps it bounded at a constant cost.
+        // Removing dropped breakers only when the list is full keeps the average cost constant.
         if built.len() == built.capacity() {
             built.retain(|inner| inner.strong_count() > 0);
             let live = built.len();
             built.reserve(live);
         }
-        built.push(Arc::downgrade(&inner));
-        inner
+        built.push(Arc::downgrade(inner));
     }
 
-    pub fn built(&self) -> Vec<Arc<BreakerInner>> {
-        lock(&self.built).iter().filter_map(Weak::upgrade).collect()
+    /// Lists every declaration and every live built breaker, sorted by name.
+    ///
+    /// This includes functions that use another breaker and declare only their own timeout.
+    pub fn entries(&self) -> Vec<Breaker> {
+        let built: Vec<_> = lock(&self.built).iter().filter_map(Weak::upgrade).collect();
+        let declared = Declaration::all().map(Breaker::declared);
+        let mut entries: Vec<Breaker> =
+            declared.chain(built.into_iter().map(Breaker::live)).collect();
+        entries.sort_by_cached_key(|entry| (entry.name(), entry.inner().location));
+        entries
     }
 }
 
@@ -95,17 +88,21 @@ pub mod sandboxed {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "test-util"))]
 mod tests {
     use super::*;
 
     #[test]
-    fn the_list_of_built_breakers_keeps_the_live_and_does_not_grow_with_the_dead() {
-        let registry = Registry::default();
-        let build = || registry.build("a".into(), Options::NONE, Location::caller());
+    fn dropped_breakers_do_not_pile_up() {
+        let _sandbox = crate::testing::sandbox();
+        let build = || Breaker::builder("a").build().unwrap();
         let live = [build(), build()];
         (0..100).for_each(|_| drop(build()));
-        assert_eq!(registry.built().len(), live.len());
+        let registry = Registry::current();
+        assert_eq!(
+            registry.entries().iter().filter(|entry| entry.name() == "a").count(),
+            live.len()
+        );
         assert!(lock(&registry.built).capacity() < 16);
     }
 }

@@ -1,58 +1,52 @@
-//! Finds a breaker by its name, or by the end of its path.
+//! Resolves a name as users write it. `get` and `configure` both use these rules.
 
-use crate::breaker::Breaker;
-use crate::breaker::BreakerInner;
-use crate::breaker::Declaration;
 use crate::error::LookupError;
-use crate::registry::instance::Registry;
+use std::panic::Location;
 
-/// Every declaration and live built breaker of this thread's realm, by name.
-pub fn everything() -> Vec<Breaker> {
-    let declared = Declaration::all().map(Breaker::declared);
-    let mut all: Vec<Breaker> =
-        declared.chain(Registry::current().built().into_iter().map(Breaker::live)).collect();
-    all.sort_by_cached_key(|breaker| (breaker.name(), breaker.inner().place));
-    all
-}
+/// A breaker's whole name, and where it is declared or built.
+pub type Candidate<'a> = (&'a str, &'static Location<'static>);
 
-/// A whole name wins over the end of a path, and the exact letter case over another.
-pub fn find<'a>(among: &'a [Breaker], wanted: &str) -> Result<&'a Breaker, LookupError> {
-    let names: Vec<String> = among.iter().map(Breaker::name).collect();
+/// Finds the one whole name that `wanted` stands for. Several breakers may have that name.
+///
+/// A whole name wins over the end of a path, and the exact letter case wins over any other.
+pub fn resolve<'a>(candidates: &[Candidate<'a>], wanted: &str) -> Result<&'a str, LookupError> {
     let (trimmed, lower) = (wanted.trim(), wanted.trim().to_lowercase());
-    let ends_with =
+    let path_ends_with =
         |name: &str, end: &str| name.strip_suffix(end).is_some_and(|start| start.ends_with("::"));
-    let tests: [&dyn Fn(&str) -> bool; 4] = [
+    let rules: [&dyn Fn(&str) -> bool; 4] = [
         &|name| name == wanted,
         &|name| name.to_lowercase() == lower,
-        &|name| ends_with(name, trimmed),
-        &|name| ends_with(&name.to_lowercase(), &lower),
+        &|name| path_ends_with(name, trimmed),
+        &|name| path_ends_with(&name.to_lowercase(), &lower),
     ];
-    let wanted = wanted.to_owned();
-    for test in tests {
-        let found: Vec<&Breaker> = among
-            .iter()
-            .zip(&names)
-            .filter(|(_, name)| test(name))
-            .map(|(breaker, _)| breaker)
-            .collect();
-        match found[..] {
-            [] => {}
-            [only] => return Ok(only),
-            _ => {
-                return Err(LookupError::Ambiguous {
-                    wanted,
-                    rivals: found.iter().map(|rival| with_location(&rival.inner())).collect(),
-                });
-            }
+    for rule in rules {
+        let found: Vec<Candidate> =
+            candidates.iter().copied().filter(|(name, _)| rule(name)).collect();
+        match found.first() {
+            Some((first, _)) if found.iter().all(|(name, _)| name == first) => return Ok(first),
+            Some(_) => return Err(ambiguous(wanted, found)),
+            None => {}
         }
     }
-    let is_near = |name: &&String| {
-        let ends = name.match_indices("::").map(|(index, _)| &name[index + 2..]);
-        !breaker_options::nearest(trimmed, ends.chain([name.as_str()])).is_empty()
-    };
-    Err(LookupError::Unknown { wanted, near: names.iter().filter(is_near).cloned().collect() })
+    Err(unknown(wanted, candidates))
 }
 
-fn with_location(inner: &BreakerInner) -> String {
-    format!("`{}` at {}", inner.core().name.escape_debug(), inner.place)
+pub fn ambiguous<'a>(wanted: &str, found: impl IntoIterator<Item = Candidate<'a>>) -> LookupError {
+    let describe = |(name, location): Candidate| format!("`{}` at {location}", name.escape_debug());
+    LookupError::Ambiguous {
+        wanted: wanted.to_owned(),
+        rivals: found.into_iter().map(describe).collect(),
+    }
+}
+
+fn unknown(wanted: &str, candidates: &[Candidate]) -> LookupError {
+    let is_near = |name: &&str| {
+        let path_ends = name.match_indices("::").map(|(index, _)| &name[index + 2..]);
+        !breaker_options::nearest(wanted.trim(), path_ends.chain([*name])).is_empty()
+    };
+    let names = candidates.iter().map(|(name, _)| *name);
+    let mut near: Vec<String> = names.filter(is_near).map(str::to_owned).collect();
+    near.sort();
+    near.dedup();
+    LookupError::Unknown { wanted: wanted.to_owned(), near }
 }

@@ -1,17 +1,27 @@
 //! Changes settings while the program runs.
+//!
+//! `read` parses the overrides, `resolve` matches their names to breakers, and `plan` works out the
+//! settings of each breaker. This file applies the result.
 
+mod past;
+mod plan;
 mod read;
+mod resolve;
 
 use crate::breaker::BreakerInner;
 use crate::error::ConfigError;
+use crate::observe::{Mode, log};
 use crate::registry::instance::Registry;
-use crate::registry::lookup;
 use crate::sync::lock;
-use breaker_options::{Misplaced, Options, Setting};
+use breaker_options::Settings;
+use past::PastBreakers;
+use plan::{Plan, Target};
 use std::sync::Arc;
 
-/// Settings to use in place of the declared ones: a map of breaker names to options, spelled as in
-/// the attribute. Load it with any serde format, and hand it to [`configure`].
+/// Settings to use in place of the declared ones: a map from breaker names to [`Options`].
+///
+/// Load it from any serde format, and pass it to [`configure`]. The name `"*"` stands for every
+/// breaker. The manual has [the rules](crate::guide::operating#overrides).
 ///
 /// ```
 /// # use breaker_runtime::{Breaker, circuit_breaker};
@@ -26,78 +36,109 @@ use std::sync::Arc;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overrides(Vec<(String, Options)>);
 
-/// Applies `overrides`, all or nothing, and keeps every circuit's state and totals.
+impl<Name: Into<String>> FromIterator<(Name, Options)> for Overrides {
+    fn from_iter<I: IntoIterator<Item = (Name, Options)>>(entries: I) -> Self {
+        Self(entries.into_iter().map(|(name, options)| (name.into(), options)).collect())
+    }
+}
+
+/// One breaker's settings and `mode`, deserialised from your application's own configuration.
 ///
-/// Each call replaces the last: what it leaves out returns to the declared value.
+/// They are written as in the attribute. Pass them to [`Builder::options`](crate::Builder::options).
+///
+/// ```
+/// use breaker_runtime::{Breaker, Options};
+///
+/// #[derive(serde::Deserialize)]
+/// struct Database {
+///     url: String,
+///     #[serde(default)]
+///     breaker: Options,
+/// }
+///
+/// let database: Database = toml::from_str(r#"
+///     url = "postgres://localhost/shop"
+///     breaker = { max_failures = 3, reset = "5s" }
+/// "#)?;
+/// let breaker = Breaker::builder("db").options(&database.breaker).build()?;
+/// assert_eq!(breaker.snapshot().settings.max_failures, Some(3));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    pub(crate) settings: breaker_options::Options,
+    pub(crate) mode: Option<Mode>,
+}
+
+/// Applies `overrides` to the breakers that exist, and to those that are built later.
+///
+/// Circuits keep their state and totals. Each call replaces the previous one, so a setting that it
+/// leaves out returns to its declared value.
 ///
 /// # Errors
 ///
-/// A breaker is unknown or named twice, or an option could have no effect on it. Nothing has changed.
+/// No breaker has ever had a name, a name is given twice, or an option does not fit its breaker.
+/// Nothing is changed then.
 pub fn configure(overrides: &Overrides) -> Result<(), ConfigError> {
-    let breakers = lookup::everything();
-    let mut faults: Vec<String> = Vec::new();
-    let mut changes: Vec<(Arc<BreakerInner>, &str, Options)> = Vec::new();
-    for (name, given) in &overrides.0 {
-        let inner = match lookup::find(&breakers, name) {
-            Ok(breaker) => breaker.inner().into_owned(),
-            Err(error) => {
-                faults.push(error.to_string());
-                continue;
-            }
-        };
-        if let Some((_, other, _)) = changes.iter().find(|(known, ..)| Arc::ptr_eq(known, &inner)) {
-            faults.push(ConfigError::problem(
-                name,
-                format_args!("it is also given as `{}`; keep one", other.escape_debug()),
-            ));
-        }
-        let options = given.over(&inner.declared);
-        let misplaced = Setting::ALL
-            .into_iter()
-            .filter(|setting| given.get(*setting).is_some())
-            .filter_map(|setting| misplaced(&inner, setting, &options));
-        faults.extend(
-            misplaced
-                .chain(options.broken_rules().map(str::to_owned))
-                .map(|cause| ConfigError::problem(name, cause)),
-        );
-        changes.push((inner, name, options));
-    }
-    ConfigError::check(faults)?;
-
     let registry = Registry::current();
-    let configuring = lock(&registry.configuring);
-    let mut changed: Vec<Arc<BreakerInner>> = Vec::new();
-    for inner in breakers.iter().map(|breaker| breaker.inner()) {
-        let options = changes
-            .iter()
-            .find(|(known, ..)| Arc::ptr_eq(known, &inner))
-            .map_or(&inner.declared, |(.., options)| options);
-        if options.settings() != inner.core().settings() {
-            inner.core().set_settings(options.settings());
-            changed.push(inner.into_owned());
+    // Dropping a breaker drops its users' listeners, so this list must outlive the lock.
+    let live: Vec<Arc<BreakerInner>>;
+    let mut applied = lock(&registry.overrides);
+    live = registry.entries().iter().map(|entry| entry.inner().into_owned()).collect();
+
+    let mut targets: Vec<Target> = live.iter().map(|inner| Target::of(inner)).collect();
+    targets.extend(applied.past.dropped(&targets));
+    let plan = resolve::plan(overrides, &targets)?;
+
+    let (mut new_settings, mut new_modes) = (Vec::new(), Vec::new());
+    for (inner, target) in live.iter().zip(&targets) {
+        let settings = plan.settings(target);
+        if settings != inner.core().settings() {
+            inner.core().set_settings(settings);
+            new_settings.push(inner);
+        }
+        // Only a change in the overrides sets the mode, so that a reload does not undo `set_mode`.
+        if plan.mode(target) != applied.plan.mode(target) {
+            let mode = plan.mode(target).unwrap_or(inner.declared_mode);
+            inner.core().flags.set_mode(mode);
+            new_modes.push((&target.name, mode));
         }
     }
-    // Listeners may run from here on.
-    drop(configuring);
-    for inner in changed {
-        inner.spread_settings();
-    }
+    applied.past.keep_named(targets.iter().filter(|target| plan.names(target)));
+    applied.plan = plan;
+
+    // Listeners and log subscribers are user code, which must not run under the lock.
+    drop(applied);
+    new_settings.into_iter().for_each(|inner| inner.apply_settings());
+    new_modes.into_iter().for_each(|(name, mode)| log::mode(name, mode));
     Ok(())
 }
 
-/// Why this breaker cannot take the option, if it cannot.
-fn misplaced(inner: &BreakerInner, setting: Setting, options: &Options) -> Option<String> {
-    let cause = match inner.placement.check(setting, options) {
-        Ok(()) if setting == Setting::Timeout && inner.declared.get(setting).is_none() => {
-            "can be overridden only where a function's attribute gives it as text, under that function's name"
-        }
-        Ok(()) => return None,
-        Err(Misplaced::BelongsToSharedBreaker) => {
-            "belongs to the breaker that this function shares; override it under that one's name"
-        }
-        Err(Misplaced::NeedsKey) => "has no effect on a function without `key`",
-        Err(Misplaced::NeedsName) => "needs a breaker that has a `name`",
-    };
-    Some(format!("`{}` {cause}", setting.name()))
+/// What a registry remembers between calls of [`configure`].
+#[derive(Debug, Default)]
+pub struct Applied {
+    plan: Plan,
+    past: PastBreakers,
+}
+
+impl Applied {
+    /// Gives the settings of a breaker that is about to be built, and its mode if one is overridden.
+    pub fn for_new_breaker(
+        &mut self,
+        name: &smol_str::SmolStr,
+        declared: breaker_options::Options,
+        location: &'static std::panic::Location<'static>,
+    ) -> Result<(Settings, Option<Mode>), ConfigError> {
+        let placement = breaker_options::Placement::BUILT;
+        let target =
+            Target { name: name.clone(), declared: Arc::new(declared), placement, location };
+        let problems = self.plan.problems(&target).into_iter();
+        let in_context = |cause| format!("the overrides in force do not fit it: {cause}");
+        ConfigError::check(
+            problems.map(|cause| ConfigError::problem(name, in_context(cause))).collect(),
+        )?;
+        let overridden = (self.plan.settings(&target), self.plan.mode(&target));
+        self.past.add(target);
+        Ok(overridden)
+    }
 }

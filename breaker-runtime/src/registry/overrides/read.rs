@@ -1,20 +1,29 @@
-//! Deserialises overrides from any self-describing format.
+//! Deserialises overrides and options from any self-describing format.
 
-use super::Overrides;
+use super::{Options, Overrides};
 use crate::error::ConfigError;
-use breaker_options::{Options, Setting, unknown_option};
+use crate::observe::Mode;
+use breaker_options::{Setting, unknown_option};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 use std::fmt;
 
+const MODE: &str = "mode";
+
 impl<'de> Deserialize<'de> for Overrides {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Breakers)
+        deserializer.deserialize_map(OverridesVisitor)
     }
 }
 
-struct Breakers;
+impl<'de> Deserialize<'de> for Options {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        OptionsVisitor { breaker: None }.deserialize(deserializer)
+    }
+}
 
-impl<'de> Visitor<'de> for Breakers {
+struct OverridesVisitor;
+
+impl<'de> Visitor<'de> for OverridesVisitor {
     type Value = Overrides;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -22,18 +31,35 @@ impl<'de> Visitor<'de> for Breakers {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Overrides, A::Error> {
-        let mut breakers: Vec<(String, Options)> = Vec::new();
+        let mut entries = Vec::new();
         while let Some(name) = map.next_key::<String>()? {
-            let options = map.next_value_seed(OptionsOf(&name))?;
-            breakers.push((name, options));
+            let options = map.next_value_seed(OptionsVisitor { breaker: Some(&name) })?;
+            entries.push((name, options));
         }
-        Ok(Overrides(breakers))
+        Ok(Overrides(entries))
     }
 }
 
-struct OptionsOf<'a>(&'a str);
+#[derive(Clone, Copy)]
+struct OptionsVisitor<'a> {
+    /// The name for error messages, if it is known.
+    breaker: Option<&'a str>,
+}
 
-impl<'de> DeserializeSeed<'de> for OptionsOf<'_> {
+impl OptionsVisitor<'_> {
+    fn error<E: de::Error>(self, cause: impl fmt::Display) -> E {
+        match self.breaker {
+            Some(name) => E::custom(ConfigError::problem(name, cause)),
+            None => E::custom(cause),
+        }
+    }
+
+    fn describe_breaker(self) -> String {
+        self.breaker.map_or("a breaker".into(), |name| format!("breaker `{}`", name.escape_debug()))
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for OptionsVisitor<'_> {
     type Value = Options;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Options, D::Error> {
@@ -41,35 +67,63 @@ impl<'de> DeserializeSeed<'de> for OptionsOf<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for OptionsOf<'_> {
+impl<'de> Visitor<'de> for OptionsVisitor<'_> {
     type Value = Options;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "the options of breaker `{}`, as a map", self.0.escape_debug())
+        write!(formatter, "the options of {}, as a map", self.describe_breaker())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Options, A::Error> {
-        let fault = |cause: &str| de::Error::custom(ConfigError::problem(self.0, cause));
-        let mut options = Options::NONE;
+        let Options { mut settings, mut mode } = Options::default();
         while let Some(written) = map.next_key::<String>()? {
-            let Some(setting) = Setting::named(&written.trim().to_lowercase()) else {
-                return Err(fault(&unknown_option(&written, &Setting::ALL.map(Setting::name))));
+            let option = written.trim().to_lowercase();
+            let mut text =
+                |example| map.next_value_seed(TextVisitor { of: self, option: &option, example });
+            let is_repeated = if let Some(setting) = Setting::named(&option) {
+                let value =
+                    setting.parse(&text(setting.example())?).map_err(|cause| self.error(cause))?;
+                let previous = settings.get(setting);
+                settings = settings.with(setting, value);
+                settings.check_range(setting).map_err(|cause| self.error(cause))?;
+                previous.is_some()
+            } else if option == MODE {
+                let value = parse_mode(&text("\"observe\"")?).map_err(|cause| self.error(cause))?;
+                mode.replace(value).is_some()
+            } else {
+                let known: Vec<&str> =
+                    Setting::ALL.map(Setting::name).into_iter().chain([MODE]).collect();
+                return Err(self.error(unknown_option(&written, &known)));
             };
-            if options.get(setting).is_some() {
-                return Err(fault(&format!("`{}` is given twice; keep one", setting.name())));
+            if is_repeated {
+                return Err(self.error(format_args!("`{option}` is given twice; keep one")));
             }
-            let text = map.next_value_seed(TextOf(self.0, setting))?;
-            options = options.with(setting, setting.parse(&text).map_err(|cause| fault(&cause))?);
-            options.check_range(setting).map_err(fault)?;
         }
-        Ok(options)
+        Ok(Options { settings, mode })
     }
 }
 
-/// Reads any scalar as text, so that `3` and `"3"` go through the attribute's one parser.
-struct TextOf<'a>(&'a str, Setting);
+fn parse_mode(text: &str) -> Result<Mode, String> {
+    match text.trim().to_lowercase().replace(['_', '-', ' '], "").as_str() {
+        "enforce" => Ok(Mode::Enforce),
+        "observe" => Ok(Mode::Observe),
+        "forcedopen" => Ok(Mode::ForcedOpen),
+        _ => Err(format!(
+            "`mode`: {:?} is not a mode; write \"observe\" to let every call through, \
+             \"forced_open\" to refuse every call, or \"enforce\"",
+            format!("{text:.64}")
+        )),
+    }
+}
 
-impl<'de> DeserializeSeed<'de> for TextOf<'_> {
+/// Reads any scalar as text, so that `3` and `"3"` both go through the attribute's parser.
+struct TextVisitor<'a> {
+    of: OptionsVisitor<'a>,
+    option: &'a str,
+    example: &'a str,
+}
+
+impl<'de> DeserializeSeed<'de> for TextVisitor<'_> {
     type Value = String;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<String, D::Error> {
@@ -85,18 +139,12 @@ macro_rules! as_text {
     )*};
 }
 
-impl Visitor<'_> for TextOf<'_> {
+impl Visitor<'_> for TextVisitor<'_> {
     type Value = String;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(breaker, setting) = self;
-        write!(
-            formatter,
-            "a value such as {} for `{}` of breaker `{}`",
-            setting.example(),
-            setting.name(),
-            breaker.escape_debug()
-        )
+        let Self { of, option, example } = self;
+        write!(formatter, "a value such as {example} for `{option}` of {}", of.describe_breaker())
     }
 
     as_text! {
