@@ -92,6 +92,18 @@ fn at_1024_abandoned_bodies_calls_are_refused_and_other_breakers_run() {
 }
 
 #[test]
+fn hung_keys_use_up_only_their_own_share_of_abandoned_bodies() {
+    let (_sandbox, latch) = (sandbox(), Latch::default());
+    let db = breaker(|b| b.max_failures(5000).max_keys(3));
+    (0..1023).for_each(|_| strand(&db.for_key("hung"), &latch));
+    strand(&db.for_key("hung once"), &latch);
+    (0..9).for_each(|key| succeed(&db.for_key(key), 1));
+    succeed(&db.for_key("hung once"), 1);
+    assert!(refusal(&db.for_key("hung")).is_saturated());
+    latch.release();
+}
+
+#[test]
 fn a_hung_body_delays_neither_a_runtimes_end_nor_the_exit() {
     in_own_process(&[], || {
         let _sandbox = sandbox();
@@ -122,7 +134,7 @@ fn racing_transitions_are_heard_as_one_unbroken_chain() {
 
 #[cfg(feature = "serde")]
 #[test]
-fn reconfiguring_under_load_loses_no_count_and_strands_no_place() {
+fn reconfiguring_under_load_loses_no_count_and_strands_no_slot() {
     let (_sandbox, db) = (sandbox(), breaker(|b| b.max_failures(1000)));
     let configure = |options: &str| {
         let overrides = toml::from_str(&format!("db = {{ {options} }}")).unwrap();

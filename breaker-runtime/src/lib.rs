@@ -62,8 +62,8 @@ pub mod __private;
 pub use breaker::{Breaker, Builder, CallFuture, Guard, Snapshot};
 pub use breaker_macros::circuit_breaker;
 pub use breaker_options::{Settings, Window};
-pub use call::{NoTimeout, Permit, Rules, Unset};
+pub use call::{Classifiers, MaybeTimeout, NoTimeout, Permit, Rules, Unset};
 pub use error::{BreakerError, Cause, ConfigError};
-pub use observe::{Mode, State, Subscription, Transition};
+pub use observe::{Mode, Reason, State, Subscription, Transition};
 #[cfg(feature = "serde")]
 pub use registry::overrides::{Options, Overrides};

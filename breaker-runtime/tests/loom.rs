@@ -320,11 +320,11 @@ mod late_results {
     }
 }
 
-mod places {
+mod slots {
     use super::*;
 
     #[test]
-    fn one_of_two_callers_gets_the_last_place() {
+    fn one_of_two_callers_gets_the_last_slot() {
         explore(breaker().max_concurrent(1), [(true, false), (false, true)], |scene| {
             let (theirs, ours) = scene.race(Breaker::acquire, Breaker::acquire);
             let admitted = (theirs.map(drop).is_ok(), ours.map(drop).is_ok());
@@ -334,7 +334,7 @@ mod places {
     }
 
     #[test]
-    fn every_end_gives_its_place_back() {
+    fn every_end_gives_its_slot_back() {
         for end in [Permit::success, Permit::failure, drop] {
             explore(breaker().max_concurrent(2), [2], move |scene| {
                 let call = move |breaker: &Breaker| end(breaker.acquire().unwrap());
@@ -345,8 +345,8 @@ mod places {
     }
 
     #[test]
-    fn a_dropped_probe_leaves_its_place_to_one_caller() {
-        explore(breaker(), [(true, 0), (false, 1)], |scene| {
+    fn a_dropped_probe_leaves_its_slot_and_after_a_refusal_one_more() {
+        explore(breaker(), [(true, 0), (false, 1), (false, 2)], |scene| {
             scene.wait_out();
             let [probe] = scene.permits();
             let (_, ours) = scene.race(|_| drop(probe), Breaker::acquire);
@@ -362,6 +362,31 @@ mod places {
             let (_, ours) = scene.race(|_| drop(old), Breaker::acquire);
             (ours.as_ref().map(drop).map_err(|refusal| refusal.is_saturated()), scene.room())
         });
+    }
+}
+
+mod hung_calls {
+    use super::*;
+
+    /// Races two things over one call that has outlived `slow_call`.
+    fn assert_counted_once(ours: fn(&Breaker, Permit)) {
+        explore(breaker().slow_call(RESET).max_failures(9), [(1, 1)], move |scene| {
+            let [hung] = scene.permits();
+            scene.clock.advance(MINUTE);
+            scene.race(Breaker::state, move |breaker| ours(breaker, hung));
+            let snapshot = scene.breaker.snapshot();
+            (snapshot.failures, snapshot.failures_in_a_row)
+        });
+    }
+
+    #[test]
+    fn a_call_that_ends_while_it_is_noticed_counts_once() {
+        assert_counted_once(|_, hung| hung.success());
+    }
+
+    #[test]
+    fn a_call_that_two_callers_notice_counts_once() {
+        assert_counted_once(|breaker, _hung| _ = breaker.state());
     }
 }
 

@@ -19,7 +19,7 @@ async fn timed_out(
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_body_is_dropped_at_the_deadline_and_its_place_freed() {
+async fn the_body_is_dropped_at_the_deadline_and_its_slot_freed() {
     let db = breaker(|b| b.max_concurrent(1));
     let (start, alive) = (Instant::now(), Arc::new(()));
     let held = Arc::clone(&alive);
@@ -81,9 +81,10 @@ async fn impatient_callers_open_it_once_their_drops_span_the_timeout() {
 async fn a_timeout_is_no_answer_and_so_ends_no_run_of_drops() {
     let _isolated = isolate();
     let db = breaker(|b| b.max_failures(2).reset(secs(5)));
-    drop(hung_call(&db));
+    let give_up = async || time::timeout(secs(1), hung_call(&db)).await.is_err();
+    assert!(give_up().await);
     timed_out(&db, secs(5), pending()).await;
-    drop(hung_call(&db));
+    assert!(give_up().await);
     assert_eq!(db.state(), State::Open);
 }
 

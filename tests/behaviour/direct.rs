@@ -54,7 +54,7 @@ fn classifiers_decide_the_count_and_never_the_result() {
         .failure_if(|status: &u16| *status >= 500)
         .ignore(|status: &u16| *status == 404)
         .open_for(|reply: &Result<u16, u16>| {
-            (*reply != Ok(503) && *reply != Err(1)).then_some(HOUR)
+            (*reply == Ok(529) || *reply == Ok(200)).then_some(HOUR)
         });
     for reply in [Ok(200), Ok(404), Ok(503), Err(404), Err(1)] {
         assert_eq!(guard.call(|| reply), reply.map_err(Cause::Failed));
@@ -164,4 +164,29 @@ fn debug_text_says_what_a_thing_is() {
     assert!(format!("{:?}", db.acquire()).contains("Listeners { .. }"));
     let states = format!("{} {:>5} {}", State::Closed, State::Open, State::HalfOpen);
     assert_eq!(states, "closed  open half-open");
+}
+
+#[test]
+fn an_accepted_error_is_a_success_and_an_ignored_one_is_nothing() {
+    let db = breaker(|b| b.failure_rate(0.5).window(4));
+    (0..3).for_each(|_| accept(&db));
+    (0..9).for_each(|_| ignore(&db));
+    fail(&db, 1);
+    assert_eq!(db.snapshot().failure_rate, Some(0.25));
+    assert_eq!(totals(&db), "successes=3 failures=1 ignored=9");
+}
+
+#[test]
+fn open_for_is_asked_before_success_if_and_ignore() {
+    for status in [429, 430] {
+        let db = named("db");
+        let guard = db
+            .guard()
+            .success_if(|status: &u16| *status < 430)
+            .ignore(|status: &u16| *status >= 430)
+            .open_for(|reply: &Result<(), u16>| (*reply == Err(status)).then_some(HOUR));
+        assert_eq!([404, 499].map(|other| guard.call(|| Err(other)).is_err()), [true; 2]);
+        assert_eq!(guard.call(|| Err(status)), Err(Cause::Failed(status)));
+        assert_eq!(totals(&db), "successes=1 failures=1 ignored=1 opened=1");
+    }
 }

@@ -168,3 +168,14 @@ fn tripping_a_keyed_function_leaves_nothing_open_that_no_call_would_close() {
     db.trip();
     assert_eq!((db.state(), db.keys()), (State::Closed, vec![("a".into(), State::Open)]));
 }
+
+#[test]
+fn among_many_held_keys_an_idle_one_is_found_within_a_few_new_keys() {
+    let db = breaker(|b| b.max_keys(1000));
+    let _held: Vec<Breaker> = (1..1000).map(|key| db.for_key(key)).collect();
+    touch(&db, "idle");
+    let is_kept = |key: &str| db.keys().iter().any(|(kept, _)| kept == key);
+    let tries = (0..20).take_while(|_| !is_kept("new")).map(|_| touch(&db, "new")).count();
+    assert!(!is_kept("idle"));
+    assert!(tries > 1, "one new key searched all the others");
+}

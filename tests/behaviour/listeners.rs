@@ -109,3 +109,26 @@ fn a_caller_is_not_kept_to_deliver_a_flood_of_others_transitions() {
     assert!(all.iter().map(|(key, _)| *key).eq(0..100));
     assert_eq!(all.iter().filter(|(_, thread)| *thread == std::thread::current().id()).count(), 16);
 }
+
+#[test]
+fn a_slow_listener_is_told_how_many_changes_it_missed() {
+    let (db, latch, (sender, heard)) = (named("db"), Latch::default(), channel());
+    let held = latch.clone();
+    let _subscription = db.on_transition(move |event| {
+        sender.send((event.to, event.missed)).unwrap();
+        held.wait();
+    });
+    std::thread::scope(|scope| {
+        scope.spawn(|| db.trip());
+        assert_eq!(heard.recv_timeout(PATIENCE), Ok((State::Open, 0)));
+        for _ in 0..10_000 {
+            db.close();
+            db.trip();
+        }
+        latch.release();
+    });
+    let rest: Vec<_> = (0..16_384).map(|_| heard.recv_timeout(PATIENCE).unwrap()).collect();
+    assert_eq!(rest[0], (State::Closed, 20_000 - 16_384));
+    assert!(rest[1..].iter().all(|(_, missed)| *missed == 0));
+    assert_eq!(rest.last(), Some(&(State::Open, 0)));
+}

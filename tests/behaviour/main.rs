@@ -6,10 +6,10 @@ mod direct;
 mod errors;
 mod keys;
 mod listeners;
-mod places;
 mod rates;
 mod real_clock;
 mod registry;
+mod slots;
 mod states;
 
 #[cfg(feature = "tokio")]
@@ -30,3 +30,12 @@ mod sandbox;
 mod sync_timeouts;
 #[cfg(any(feature = "test-util", feature = "tokio"))]
 mod waits;
+
+#[cfg(any(feature = "test-util", feature = "tokio"))]
+mod cancellation;
+#[cfg(any(feature = "test-util", feature = "tokio"))]
+mod nesting;
+#[cfg(any(feature = "test-util", feature = "tokio"))]
+mod reasons;
+#[cfg(any(feature = "test-util", feature = "tokio"))]
+mod slow_calls;

@@ -54,13 +54,14 @@ fn state_mode_keys_and_totals_are_exported_and_key_names_are_not() {
         "keys,state=closed 2",
         "keys,state=open 1",
         "mode,mode=observe 1",
+        "opened_by_reason_total,reason=manual 1",
         "opened_total 1",
         "state,state=closed 1",
     ];
     assert_eq!(figures(&recorder, "metered"), expected);
     let rendered = recorder.handle().render();
     assert!(!rendered.contains("secret"));
-    assert_eq!(rendered.matches("# HELP circuit_breaker_").count(), 8);
+    assert_eq!(rendered.matches("# HELP circuit_breaker_").count(), 10);
 }
 
 #[cfg(all(feature = "tokio", feature = "test-util"))]

@@ -224,3 +224,10 @@ pub fn strand(breaker: &Breaker, latch: &Latch) {
     });
     assert!(stopped(got).is_timeout());
 }
+
+/// A call whose error `success_if` matches.
+#[track_caller]
+pub fn accept(breaker: &Breaker) {
+    let got = breaker.guard().success_if(|_: &&str| true).call(|| DOWN);
+    assert_eq!(got, Err(Cause::Failed("down")));
+}

@@ -10,7 +10,7 @@ fn on_worker<T: Send + 'static>(db: &Breaker, body: impl FnOnce() -> T + Send + 
 }
 
 #[test]
-fn the_caller_is_freed_and_the_body_runs_on_without_its_place() {
+fn the_caller_is_freed_and_the_body_runs_on_without_its_slot() {
     let (db, latch) = (breaker(|b| b.max_concurrent(1)), Latch::default());
     let (theirs, hang, start) = (db.clone(), latch.clone(), Instant::now());
     within_patience(move || {
@@ -83,13 +83,14 @@ async fn the_tokio_handle_carries_over() {
 }
 
 #[test]
-fn the_probe_and_the_place_carry_over() {
+fn the_probe_and_the_slot_carry_over() {
     let db = breaker(|b| b.reset(ms(1)).max_concurrent(1));
     db.trip();
     until(|| db.state() == breaker_runtime::State::HalfOpen);
     let inner = db.clone();
-    on_worker(&db, move || fail(&inner, 1));
-    assert_eq!(totals(&db), "successes=1 failures=1 opened=1");
+    on_worker(&db, move || succeed(&inner, 1));
+    assert_eq!(totals(&db), "successes=2 opened=1");
+    assert_eq!(db.state(), breaker_runtime::State::Closed);
 }
 
 #[cfg(feature = "tracing")]
@@ -125,7 +126,7 @@ fn more_than_32_abandoned_bodies_double_the_wait_up_to_ten_minutes() {
 
 #[cfg(feature = "test-util")]
 #[test]
-fn an_abandoned_body_lends_its_place_to_no_nested_call() {
+fn an_abandoned_body_lends_its_slot_to_no_nested_call() {
     let clock = stop_clock();
     let (db, latch) = (breaker(|b| b.max_concurrent(1)), Latch::default());
     let (inner, hang, clock, (tell, told)) =
@@ -136,7 +137,7 @@ fn an_abandoned_body_lends_its_place_to_no_nested_call() {
         tell.send(inner.acquire().is_ok())
     };
     assert!(stopped(db.guard().timeout(PATIENCE).call(body)).is_timeout());
-    let _only_place = db.acquire().unwrap();
+    let _only_slot = db.acquire().unwrap();
     latch.release();
     assert_eq!(told.recv_timeout(PATIENCE), Ok(false));
 }

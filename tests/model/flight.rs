@@ -1,7 +1,7 @@
 //! A real call that stays in flight until the history ends it.
 
 use crate::reference::{Ending, Refusal};
-use breaker_runtime::{Breaker, BreakerError, Cause, Permit};
+use breaker_runtime::{Breaker, BreakerError, Cause, Classifiers, Guard, Permit};
 use futures::FutureExt;
 use futures::channel::oneshot;
 use futures::future::LocalBoxFuture;
@@ -23,12 +23,7 @@ impl<'a> Flight<'a> {
     pub fn future(breaker: &'a Breaker, timeout: Option<Duration>) -> Result<Self, Refusal> {
         let (sender, ending) = oneshot::channel();
         let body = async { reply(ending.await.unwrap()) };
-        let guard = breaker.guard().ignore(|error: &Ending| *error == Ending::Ignored).open_for(
-            |reply: &Reply| match reply {
-                Err(Ending::Failure { open_for }) => *open_for,
-                _ => None,
-            },
-        );
+        let guard = guard(breaker);
         let mut future = match timeout {
             Some(timeout) => guard.timeout(timeout).call_async(body).boxed_local(),
             None => guard.call_async(body).boxed_local(),
@@ -54,6 +49,7 @@ impl<'a> Flight<'a> {
     pub fn end(self, wanted: Ending) -> Ending {
         let ending = match (&self, wanted) {
             (Self::Permit(_), Ending::Failure { .. }) => Ending::Failure { open_for: None },
+            (Self::Permit(_), Ending::Accepted) => Ending::Success,
             (Self::Permit(_), Ending::Ignored | Ending::FutureDropped) => Ending::PermitDropped,
             _ => wanted,
         };
@@ -72,6 +68,32 @@ impl<'a> Flight<'a> {
         assert_eq!(unwound.is_err(), ending == Ending::Panic);
         ending
     }
+}
+
+/// Makes a call with nested calls inside it, and gives the number of those that were admitted.
+pub fn nest(breaker: &Breaker, nested: &[Ending], outer: Ending) -> Option<usize> {
+    let mut admitted = None;
+    let is_admitted = |ending: &&Ending| {
+        !matches!(guard(breaker).call(|| reply(**ending)), Err(Cause::Breaker(_)))
+    };
+    let body = || {
+        admitted = Some(nested.iter().filter(is_admitted).count());
+        reply(outer)
+    };
+    let unwound = catch_unwind(AssertUnwindSafe(|| guard(breaker).call(body)));
+    assert_eq!(unwound.is_err(), admitted.is_some() && outer == Ending::Panic);
+    admitted
+}
+
+fn guard(breaker: &Breaker) -> Guard<&Breaker, impl Classifiers<(), Ending>> {
+    breaker
+        .guard()
+        .success_if(|error: &Ending| *error == Ending::Accepted)
+        .ignore(|error: &Ending| *error == Ending::Ignored)
+        .open_for(|reply: &Reply| match reply {
+            Err(Ending::Failure { open_for }) => *open_for,
+            _ => None,
+        })
 }
 
 fn reply(ending: Ending) -> Reply {

@@ -1,7 +1,7 @@
 //! Chooses the steps of a history.
 
 use crate::policy::{Policy, TICK, maybe};
-use crate::reference::{Ending, Reference};
+use crate::reference::{Ending, FAILURE, Reference};
 use breaker_runtime::Mode;
 use fastrand::Rng;
 use std::time::Duration;
@@ -17,6 +17,8 @@ pub enum Step {
     Poll(usize),
     /// Whole calls, one after another, until one is refused.
     Calls(u32, Ending),
+    /// One whole call that makes this many of those nested calls, and then ends in this way.
+    Nested(usize, [Ending; 4], Ending),
     /// Unless `watched`, the next step is the first to notice that time has passed.
     Advance {
         length: Duration,
@@ -36,8 +38,6 @@ pub struct History {
     operated: bool,
 }
 
-const FAILURE: Ending = Ending::Failure { open_for: None };
-
 impl History {
     pub fn new(mut random: Rng) -> Self {
         let usual = [Ending::Success, Ending::Success, FAILURE, Ending::FutureDropped];
@@ -54,7 +54,11 @@ impl History {
             (0..44, _) => {
                 Step::Start { timeout: maybe(&mut self.random, 2, &[TICK * 2, TICK * 6]) }
             }
-            (44..62, _) => Step::Calls(self.random.u32(1..4), self.ending()),
+            (44..50, _) => {
+                let nested = [(); 4].map(|()| self.answer(Ending::Ignored));
+                Step::Nested(self.random.usize(1..=4), nested, self.answer(Ending::Panic))
+            }
+            (50..62, _) => Step::Calls(self.random.u32(1..4), self.ending()),
             (62, _) => Step::Calls(self.random.u32(4..140), Ending::Success),
             (63..65, _) => Step::Calls(self.random.u32(4..70), FAILURE),
             (65..86, _) => {
@@ -64,6 +68,14 @@ impl History {
             (93..95, _) => Step::Trip,
             (95..97, _) => Step::Close,
             _ => Step::SetMode(self.random.choice(modes).unwrap()),
+        }
+    }
+
+    /// The ending of a call that is not dropped. `instead` replaces a drop or a panic.
+    fn answer(&mut self, instead: Ending) -> Ending {
+        match self.ending() {
+            Ending::FutureDropped | Ending::Panic => instead,
+            answer => answer,
         }
     }
 
@@ -77,6 +89,7 @@ impl History {
             10 => {
                 Ending::Failure { open_for: self.random.choice([0, 1, 4, 300].map(|n| TICK * n)) }
             }
+            11..13 => Ending::Accepted,
             _ => self.usual_ending,
         }
     }

@@ -86,12 +86,14 @@ fn run(seed: u64, aloud: bool) -> Vec<(State, State, &'static str)> {
     pair.reference.transitions
 }
 
-/// Calls in flight hang for good, unless they could hold a `max_concurrent` place. New ones succeed.
+/// Calls in flight hang for good, unless they could hold a `max_concurrent` slot. New ones succeed.
 fn recover(pair: &mut Pair<'_>) {
     pair.take(Step::SetMode(Mode::Enforce));
     while pair.reference.policy.max_concurrent.is_some() && !pair.flights.is_empty() {
         pair.take(Step::End(0, Ending::Success));
     }
+    // This lets every hung call outlive `slow_call`, so that none opens the circuit later.
+    pair.take(Step::Advance { length: policy::TICK * 5, watched: true });
     let length = pair.reference.boundaries().into_iter().max().unwrap_or_default();
     pair.take(Step::Advance { length, watched: false });
     pair.take(Step::Calls(pair.reference.policy.probes(), Ending::Success));

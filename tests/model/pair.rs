@@ -1,6 +1,6 @@
 //! Takes each step on a real breaker and on the reference, and compares them.
 
-use crate::flight::Flight;
+use crate::flight::{Flight, nest};
 use crate::history::Step;
 use crate::policy::Policy;
 use crate::reference::{Ending, Reference, Refusal, Totals};
@@ -52,6 +52,15 @@ impl<'a> Pair<'a> {
                     self.end(self.flights.len() - 1, ending);
                 }
             }
+            Step::Nested(count, nested, outer) => {
+                let admitted = nest(self.breaker, &nested[..count], outer);
+                self.reference.notice_hung_calls();
+                let expected = self.reference.admit(None).ok();
+                let expected =
+                    expected.map(|()| self.reference.end_with_nested(&nested[..count], outer));
+                assert_eq!(admitted, expected, "nested admissions");
+                self.learn_jitter();
+            }
             Step::Advance { length, watched } => {
                 self.sandbox.advance(length);
                 self.reference.advance(length);
@@ -83,6 +92,8 @@ impl<'a> Pair<'a> {
 
     fn admit(&mut self, flight: Result<Flight<'a>, Refusal>, timeout: Option<Duration>) -> bool {
         let admission = flight.map(|flight| self.flights.push(flight));
+        self.reference.notice_hung_calls();
+        self.learn_jitter();
         assert_eq!(admission, self.reference.admit(timeout), "admission");
         admission.is_ok()
     }
@@ -98,23 +109,24 @@ impl<'a> Pair<'a> {
         self.reference.mode = mode;
     }
 
-    /// The reference knows only the range of a jittered wait. A refusal tells the rest.
+    /// The reference knows only the range of a jittered wait. A snapshot tells the rest.
     fn learn_jitter(&mut self) {
         let Some(most) = self.reference.unknown_jitter.take() else { return };
         let (mode, least) = (self.reference.mode, self.reference.wait_left().unwrap());
         self.set_mode(Mode::Enforce);
-        let refused = Flight::permit(self.breaker);
-        let Err(Refusal::Open { retry_after: Some(wait) }) = refused else {
-            panic!("the circuit should have opened");
-        };
+        let wait = self.breaker.snapshot().retry_after.expect("the circuit has opened");
+        self.reference.notice_hung_calls();
         assert!(least < wait && wait <= least + most, "{wait:?} is not {least:?} plus jitter");
         self.reference.add_jitter(wait - least);
-        self.admit(refused, None);
         self.set_mode(mode);
     }
 
     fn compare(&mut self) {
         let snapshot = self.breaker.snapshot();
+        if snapshot.mode != Mode::ForcedOpen {
+            self.reference.notice_hung_calls();
+            self.learn_jitter();
+        }
         assert_eq!((snapshot.state, snapshot.mode), (self.reference.state(), self.reference.mode));
         let Snapshot {
             successes, failures, timeouts, ignored, cancelled, rejections, opened, ..
@@ -125,11 +137,7 @@ impl<'a> Pair<'a> {
 
         let heard = std::mem::take(&mut *self.heard.lock().unwrap());
         let due = &self.reference.transitions[self.transitions_compared..];
-        let mut due: Vec<(State, State)> = due.iter().map(|(from, to, _)| (*from, *to)).collect();
-        // Nothing looks at a circuit that is forced open, so the end of its wait may be heard later.
-        if snapshot.mode == Mode::ForcedOpen && due.len() > heard.len() {
-            due.pop_if(|last| *last == (State::Open, State::HalfOpen));
-        }
+        let due: Vec<(State, State)> = due.iter().map(|(from, to, _)| (*from, *to)).collect();
         assert_eq!(heard, due, "transitions");
         self.transitions_compared += heard.len();
     }

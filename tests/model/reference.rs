@@ -4,18 +4,30 @@ use crate::policy::Policy;
 use breaker_runtime::{Mode, State, Window};
 use std::time::Duration;
 
+pub const FAILURE: Ending = Ending::Failure { open_for: None };
+const SECOND: Duration = Duration::from_secs(1);
 const TEN_MINUTES: Duration = Duration::from_secs(600);
 
 /// What becomes of an admitted call.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
     Success,
+    /// An error that `success_if` matches.
+    Accepted,
     Ignored,
-    Failure { open_for: Option<Duration> },
+    Failure {
+        open_for: Option<Duration>,
+    },
     Panic,
     Timeout,
     FutureDropped,
     PermitDropped,
+}
+
+impl Ending {
+    fn asks_for_rest(self) -> bool {
+        matches!(self, Self::Failure { open_for: Some(rest) } if !rest.is_zero())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +55,8 @@ struct Call {
     /// When it stops keeping other probes out.
     overdue: Duration,
     timed_for_slowness: bool,
-    has_place: bool,
+    counted_as_hung: bool,
+    has_slot: bool,
 }
 
 /// Times are durations since the history began.
@@ -63,6 +76,8 @@ pub struct Reference {
     failures_in_a_row: u32,
     drops: Vec<Duration>,
     good_probes: u32,
+    extra_probes: u32,
+    refused_since_probe: bool,
     opened_at: Duration,
     wait: Duration,
     /// The wait that the next failed probe doubles.
@@ -84,6 +99,8 @@ impl Reference {
             failures_in_a_row: 0,
             drops: Vec::new(),
             good_probes: 0,
+            extra_probes: 0,
+            refused_since_probe: false,
             opened_at: Duration::ZERO,
             wait: Duration::ZERO,
             backoff: Duration::ZERO,
@@ -136,10 +153,15 @@ impl Reference {
         let allowed = match self.state {
             State::Closed => true,
             State::Open => false,
-            State::HalfOpen => probes_out as u32 + self.good_probes < self.policy.probes(),
+            State::HalfOpen => {
+                probes_out as u32 + self.good_probes < self.policy.probes() + self.extra_probes
+            }
         };
-        let places = self.in_flight.iter().filter(|call| call.has_place).count() as u32;
-        let full = self.policy.max_concurrent.is_some_and(|limit| places >= limit);
+        if self.state() == State::HalfOpen {
+            self.refused_since_probe = !allowed;
+        }
+        let slots = self.in_flight.iter().filter(|call| call.has_slot).count() as u32;
+        let full = self.policy.max_concurrent.is_some_and(|limit| slots >= limit);
         let refusal = match self.mode {
             Mode::ForcedOpen => Refusal::Open { retry_after: None },
             Mode::Enforce if !allowed => Refusal::Open { retry_after: self.wait_left() },
@@ -151,7 +173,8 @@ impl Reference {
                     counts: allowed,
                     overdue: self.now + self.policy.reset().max(timeout.unwrap_or_default()),
                     timed_for_slowness: self.policy.slow_call.is_some(),
-                    has_place: self.policy.max_concurrent.is_some(),
+                    counted_as_hung: false,
+                    has_slot: self.policy.max_concurrent.is_some(),
                 });
                 return Ok(());
             }
@@ -160,38 +183,121 @@ impl Reference {
         Err(refusal)
     }
 
+    /// Every caller, and every look at the state, first counts the calls that hang.
+    pub fn notice_hung_calls(&mut self) {
+        for index in 0..self.in_flight.len() {
+            if self.is_slow(&self.in_flight[index]) && !self.in_flight[index].counted_as_hung {
+                self.in_flight[index].counted_as_hung = true;
+                self.totals.failures += 1;
+                if self.in_flight[index].counts {
+                    self.count_failure();
+                }
+            }
+        }
+    }
+
+    fn is_slow(&self, call: &Call) -> bool {
+        call.timed_for_slowness
+            && self.policy.slow_call.is_some_and(|limit| self.now - call.started > limit)
+    }
+
     pub fn end(&mut self, index: usize, ending: Ending) {
         let call = self.in_flight.remove(index);
-        let slow = call.timed_for_slowness
-            && self.policy.slow_call.is_some_and(|limit| self.now - call.started > limit);
-        let failed =
-            slow || matches!(ending, Ending::Failure { .. } | Ending::Panic | Ending::Timeout);
+        let slow = self.is_slow(&call);
         self.totals.timeouts += u64::from(ending == Ending::Timeout);
-        *match ending {
-            _ if failed => &mut self.totals.failures,
-            Ending::Success => &mut self.totals.successes,
-            Ending::Ignored => &mut self.totals.ignored,
-            _ => &mut self.totals.cancelled,
-        } += 1;
-        if !call.counts {
-            return;
+        if !call.counted_as_hung {
+            self.add_to_totals(if slow { FAILURE } else { ending });
+        }
+        let answered =
+            !matches!(ending, Ending::Timeout | Ending::FutureDropped | Ending::PermitDropped);
+        let least_wait = call.timeout.map_or(SECOND, |timeout| SECOND.min(timeout / 2));
+        match ending {
+            _ if !call.counts => {}
+            _ if ending.asks_for_rest() => self.count(ending),
+            _ if call.counted_as_hung => {}
+            _ if slow => self.count(if answered { FAILURE } else { Ending::Timeout }),
+            Ending::FutureDropped if self.now - call.started >= least_wait => {
+                self.count_drop(call.timeout)
+            }
+            Ending::FutureDropped | Ending::PermitDropped => {
+                let is_probe = self.state == State::HalfOpen;
+                self.extra_probes += u32::from(is_probe && self.refused_since_probe);
+            }
+            _ => self.count(ending),
+        }
+    }
+
+    /// The last call in flight makes these calls one after another, and then ends. No time passes.
+    /// Gives the number of nested calls that were admitted.
+    pub fn end_with_nested(&mut self, nested: &[Ending], outer: Ending) -> usize {
+        let (mut admitted, mut held_successes) = (0, 0);
+        // What the last nested call that did not return `Ok` gave.
+        let mut last_error = None;
+        for ending in nested.iter().copied() {
+            if self.state == State::Open && self.mode == Mode::Enforce {
+                self.totals.rejections += 1;
+                continue;
+            }
+            admitted += 1;
+            self.add_to_totals(ending);
+            last_error = if ending == Ending::Success { last_error } else { Some(ending) };
+            match ending {
+                _ if !self.in_flight.last().unwrap().counts => {}
+                Ending::Success | Ending::Accepted => held_successes += 1,
+                Ending::Failure { .. } => {
+                    // While half-open, they must not close the circuit that this failure opens.
+                    if self.state == State::Closed {
+                        (0..held_successes).for_each(|_| self.count(Ending::Success));
+                    }
+                    held_successes = 0;
+                    self.count(ending);
+                }
+                _ => {}
+            }
         }
 
-        if !matches!(ending, Ending::Timeout | Ending::FutureDropped | Ending::PermitDropped) {
+        self.add_to_totals(outer);
+        let is_own_failure = outer == Ending::Panic
+            || outer.asks_for_rest()
+            || (matches!(outer, Ending::Failure { .. }) && last_error.is_none());
+        let ends_well = matches!(outer, Ending::Success | Ending::Accepted)
+            || last_error == Some(Ending::Accepted);
+        let (counts, state) = (self.in_flight.pop().unwrap().counts, self.state);
+        if counts && is_own_failure {
+            self.count(outer);
+        }
+        while counts && !is_own_failure && ends_well && held_successes > 0 && self.state == state {
+            held_successes -= 1;
+            self.count(Ending::Success);
+        }
+        admitted
+    }
+
+    fn add_to_totals(&mut self, ending: Ending) {
+        *match ending {
+            Ending::Failure { .. } | Ending::Panic | Ending::Timeout => &mut self.totals.failures,
+            Ending::Success | Ending::Accepted => &mut self.totals.successes,
+            Ending::Ignored => &mut self.totals.ignored,
+            Ending::FutureDropped | Ending::PermitDropped => &mut self.totals.cancelled,
+        } += 1;
+    }
+
+    /// Counts a result toward the state.
+    fn count(&mut self, ending: Ending) {
+        if !matches!(ending, Ending::Timeout | Ending::Ignored) {
             self.drops.clear();
         }
         match ending {
             Ending::Failure { open_for: Some(rest) } if !rest.is_zero() => self.rest(rest),
-            _ if failed => self.count_failure(),
-            Ending::Success | Ending::Ignored if self.state == State::HalfOpen => {
+            Ending::Failure { .. } | Ending::Panic | Ending::Timeout => self.count_failure(),
+            Ending::Success | Ending::Accepted if self.state == State::HalfOpen => {
                 self.good_probes += 1;
                 self.close_after_enough_probes("probes succeeded");
             }
-            Ending::Success => {
+            Ending::Success | Ending::Accepted => {
                 self.failures_in_a_row = 0;
                 self.results.push((self.now, false));
             }
-            Ending::FutureDropped => self.count_drop(call.timeout),
             _ => {}
         }
     }
@@ -295,7 +401,7 @@ impl Reference {
             self.transitions.push((self.state, state, why));
         }
         self.state = state;
-        self.good_probes = 0;
+        (self.good_probes, self.extra_probes) = (0, 0);
         self.drops.clear();
         self.in_flight.iter_mut().for_each(|call| call.counts = false);
     }

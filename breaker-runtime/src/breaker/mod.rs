@@ -20,13 +20,14 @@ use crate::call::Permit;
 use crate::circuit::Circuit;
 use crate::circuit::{Borrowed, CircuitRef};
 use crate::error::BreakerError;
-use crate::observe::{Mode, State};
-use crate::observe::{Subscription, Transition};
+use crate::observe::{Mode, Reason, State, Subscription, Transition, log};
 use breaker_options::Callers;
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A circuit breaker. Clones are cheap, and share one state.
 ///
@@ -164,14 +165,14 @@ impl Breaker {
     /// Closes the circuit and those of its keys, and forgets their failures. On a key's breaker,
     /// closes that key alone.
     pub fn close(&self) {
-        self.each_circuit(|circuit| circuit.step(|machine, _| machine.close()));
+        self.each_circuit(|circuit| circuit.step(|machine, _| machine.close(Reason::Manual)));
     }
 
     /// Sets the mode, for every key.
     pub fn set_mode(&self, mode: Mode) {
         let core = &self.circuit().core;
         core.flags.set_mode(mode);
-        crate::observe::log::mode(&core.name, mode);
+        log::mode(&core.name, mode);
     }
 
     /// Calls `listener` for each transition of this breaker and its keys, once and in order. On a
@@ -183,10 +184,14 @@ impl Breaker {
         listener: impl Fn(&Transition) + Send + Sync + 'static,
     ) -> Subscription {
         let circuit = self.circuit();
-        let only = circuit.key.clone();
-        circuit.core.listeners.add(move |event| {
-            if only.is_none() || only.as_deref() == event.key.as_deref() {
-                listener(event);
+        let listeners = &circuit.core.announcer.listeners;
+        let Some(key) = circuit.key.clone() else { return listeners.add(listener) };
+        // The count of missed transitions may come with the transition of another key.
+        let missed = AtomicU64::new(0);
+        listeners.add(move |event| {
+            missed.fetch_add(event.missed, Relaxed);
+            if event.key.as_deref() == Some(&key) {
+                listener(&Transition { missed: missed.swap(0, Relaxed), ..event.clone() });
             }
         })
     }

@@ -1,11 +1,11 @@
 //! A breaker's state, settings and totals at one moment.
 
 use crate::circuit::Circuit;
-use crate::observe::Total;
-use crate::observe::{Mode, State};
+use crate::observe::{Mode, Reason, State, Total};
 use breaker_options::Settings;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 /// Whether this process is in touch with its fleet's server.
 pub static FLEET_CONNECTED: AtomicBool = AtomicBool::new(false);
@@ -22,7 +22,18 @@ pub struct Snapshot {
     pub name: String,
     /// What [`Breaker::state`](crate::Breaker::state) says.
     pub state: State,
-    /// Whether the state is acted on.
+    /// Why the circuit opened. It is `None` while the circuit is closed.
+    pub reason: Option<Reason>,
+    /// How long until a probe is let in, while the circuit is open. It serialises as text, such as
+    /// `"4s 200ms"`.
+    #[cfg_attr(feature = "serde", serde(serialize_with = "serialize_wait"))]
+    pub retry_after: Option<Duration>,
+    /// The number of failures since the last success.
+    pub failures_in_a_row: u32,
+    /// The fraction of failures in the window of `failure_rate`. It is `None` without that setting,
+    /// and while the window is empty.
+    pub failure_rate: Option<f64>,
+    /// The breaker's mode.
     pub mode: Mode,
     /// The settings in force. They serialise as the attribute spells them.
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize_settings"))]
@@ -31,12 +42,14 @@ pub struct Snapshot {
     pub fleet_connected: bool,
     /// Sync bodies that timed out and still run.
     pub abandoned: u64,
-    /// Calls that succeeded.
+    /// Calls that succeeded, or gave an error that `success_if` matched.
     pub successes: u64,
     /// Calls that failed, panicked, were slow or timed out.
     pub failures: u64,
     /// The failures that were timeouts.
     pub timeouts: u64,
+    /// The failures that took longer than `slow_call`.
+    pub slow_calls: u64,
     /// Calls whose error `ignore` matched.
     pub ignored: u64,
     /// Calls whose future or permit was dropped.
@@ -52,27 +65,39 @@ pub struct Snapshot {
 impl Snapshot {
     pub(crate) fn take(circuit: &Circuit) -> Self {
         let core = &circuit.core;
+        // The state comes before the totals, because reading it may count hung calls.
+        let state = shown_state(circuit, Circuit::state);
         let (flags, settings, totals) = (core.flags.read(), core.settings(), core.totals.sums());
+        let (reason, retry_after, recent) = circuit.step(|machine, now| {
+            let reason = (machine.state() != State::Closed).then(|| machine.reason());
+            (reason, machine.wait().map(|wait| wait.left(now())), machine.recent_failures())
+        });
+        let is_forced = flags.mode() == Mode::ForcedOpen;
         Self {
             name: core.name.to_string(),
-            state: shown_state(circuit, Circuit::state),
+            state,
+            reason: if is_forced { Some(Reason::Manual) } else { reason },
+            retry_after: retry_after.filter(|_| !is_forced),
+            failures_in_a_row: recent.in_a_row,
+            failure_rate: recent.rate,
             mode: flags.mode(),
             settings,
             fleet_connected: settings.fleet && FLEET_CONNECTED.load(Relaxed),
             abandoned: flags.abandoned().into(),
             successes: totals.of(Total::Successes),
-            failures: totals.all_failures(),
+            failures: totals.of(Total::Failures),
+            slow_calls: totals.of(Total::SlowCalls),
             timeouts: totals.of(Total::Timeouts),
             ignored: totals.of(Total::Ignored),
             cancelled: totals.of(Total::Cancelled),
             rejections: totals.of(Total::Rejections),
-            fallbacks: totals.of(Total::Fallbacks),
-            opened: totals.of(Total::Opened),
+            fallbacks: totals.fallbacks(),
+            opened: totals.opened(),
         }
     }
 }
 
-/// `Open` while that is forced, else what `state` says.
+/// The state that users see: `Open` under [`Mode::ForcedOpen`], and otherwise what `state` gives.
 pub fn shown_state(circuit: &Circuit, state: fn(&Circuit) -> State) -> State {
     match circuit.core.flags.read().mode() {
         Mode::ForcedOpen => State::Open,
@@ -80,7 +105,18 @@ pub fn shown_state(circuit: &Circuit, state: fn(&Circuit) -> State) -> State {
     }
 }
 
-/// Leaves out the policies that are off.
+#[cfg(feature = "serde")]
+fn serialize_wait<S: serde::Serializer>(
+    wait: &Option<Duration>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let whole_millis =
+        |wait: Duration| Duration::from_millis(crate::time::nanos(wait).div_ceil(1_000_000));
+    let text = wait.map(|wait| humantime::format_duration(whole_millis(wait)).to_string());
+    serde::Serialize::serialize(&text, serializer)
+}
+
+/// Leaves out the settings that are off.
 #[cfg(feature = "serde")]
 fn serialize_settings<S: serde::Serializer>(
     settings: &Settings,
@@ -95,8 +131,7 @@ fn serialize_settings<S: serde::Serializer>(
         Text(String),
         Switch(bool),
     }
-    let time =
-        |time: std::time::Duration| Spelled::Text(humantime::format_duration(time).to_string());
+    let time = |time: Duration| Spelled::Text(humantime::format_duration(time).to_string());
     // Through `f32`, so that "7%" does not come back as "7.000000000000001%".
     let share = |share: f64| Spelled::Text(format!("{}%", (share * 100.0) as f32));
     let spell = |setting: Setting| match setting {

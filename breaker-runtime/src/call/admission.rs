@@ -1,23 +1,17 @@
-//! Admit and report: the one path that the attribute, direct calls and the layer all take.
+//! Admits a call. The attribute, direct calls and the layer all start here.
 
-use super::nesting::{self, Entered, Entry};
-use crate::circuit::{Circuit, Failure, FailureKind, Outcome, Ticket};
+use super::marks::Marks;
+use super::nesting;
+use crate::circuit::{Circuit, FailureKind, Outcome, Ticket};
 use crate::error::BreakerError;
-use crate::observe::Total;
-use crate::observe::{Mode, State};
-use crate::sync::cost::{Cost, count};
-use crate::time::Time;
-use crate::time::clock;
-use std::hint::cold_path;
+use crate::observe::{Mode, State, Total};
+use crate::sync::cost::cold_path;
+use crate::time::Stamp;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-/// With more abandoned bodies than this, each failed probe doubles the wait.
-const MANY_ABANDONED: u32 = 32;
-/// With this many, calls are refused, so that a black hole cannot take every thread.
-const MAX_ABANDONED: u32 = 1024;
-
-/// Why a call has no value. Times are in nanoseconds, which fit a register.
+/// Why a call has no value. It is a [`BreakerError`] without the name, so that it fits in
+/// registers. Times are in nanoseconds.
 #[derive(Clone, Copy, Debug)]
 pub enum Rejection {
     Open(Option<NonZeroU64>),
@@ -42,113 +36,158 @@ impl Rejection {
     }
 }
 
-/// The right to make one call, which must be reported exactly once.
+/// The right to make one call. It must be reported exactly once; see `report.rs`.
 ///
-/// Two plain words, so that a healthy call keeps it in registers. For the same reason, what is not
-/// inlined below takes it by value.
+/// It is 16 bytes and `Copy`, so that a healthy call keeps it in registers.
 #[derive(Clone, Copy, Debug)]
 pub struct Admission {
-    ticket: u64,
-    /// Zero for most calls. Else [`SLOT`], [`PROBE`], and above them the time at which the call
-    /// began, if `slow_call` is set.
-    extras: u64,
+    pub(super) ticket: Ticket,
+    /// Empty for most calls. The fields below mean something only under their mark.
+    pub(super) marks: Marks,
+    /// Successes of nested calls, which count once it is known how this call ends.
+    pub(super) held_successes: u16,
+    /// Where the circuit keeps this call's start time, for `slow_call`.
+    pub(super) timing_index: u32,
 }
-
-/// It holds a `max_concurrent` place.
-const SLOT: u64 = 1;
-const PROBE: u64 = 2;
-const STARTED_SHIFT: u32 = 2;
 
 impl Admission {
     #[inline(always)]
+    pub(super) const fn plain(ticket: Ticket) -> Self {
+        Self { ticket, marks: Marks::NONE, held_successes: 0, timing_index: 0 }
+    }
+
+    #[inline(always)]
     pub fn request(circuit: &Circuit, timeout: Option<Duration>) -> Result<Self, Rejection> {
         match circuit.admit_if_closed() {
-            Some(ticket) if circuit.core.flags.read().is_clear() => {
-                Ok(Self::new(ticket, false, Time(0)))
+            Some(ticket) if circuit.core.flags.read().is_clear() && nesting::is_idle() => {
+                Ok(Self::plain(ticket))
             }
             _ => {
                 cold_path();
-                // Taken apart, or the healthy result would go through the memory that this one comes in.
-                let Self { ticket, extras } = Self::request_slowly(circuit, timeout)?;
-                Ok(Self { ticket, extras })
+                // Taking the result apart keeps the fast path's result in registers. Otherwise both
+                // paths would write to the memory in which the slow path returns its result.
+                let Self { ticket, marks, held_successes, timing_index } =
+                    Self::request_slowly(circuit, timeout)?;
+                Ok(Self { ticket, marks, held_successes, timing_index })
             }
         }
-    }
-
-    #[inline(always)]
-    fn new(ticket: Ticket, place: bool, started: Time) -> Self {
-        Self {
-            ticket: (u64::from(ticket.probe) << 32) + u64::from(ticket.generation),
-            extras: (started.0 << STARTED_SHIFT)
-                + PROBE * u64::from(ticket.probe != 0)
-                + u64::from(place),
-        }
-    }
-
-    #[inline(always)]
-    fn ticket(self) -> Ticket {
-        Ticket { generation: self.ticket as u32, probe: (self.ticket >> 32) as u32 }
     }
 
     #[inline(never)]
     fn request_slowly(circuit: &Circuit, timeout: Option<Duration>) -> Result<Self, Rejection> {
-        count(Cost::Detour);
-        let core = &*circuit.core;
-        let refuse = |stop: Rejection| {
-            core.totals.add(Total::Rejections);
-            Err(stop)
-        };
-        let flags = core.flags.read();
+        let started = circuit.core.slow_call().map(|limit| {
+            let now = Stamp::now(limit);
+            circuit.count_hung_calls(limit, now);
+            now
+        });
+        let outer = nesting::outer_call(circuit);
+        let decision = Self::decide(circuit, timeout, outer);
+        if outer.is_some() {
+            nesting::update_outer_call(circuit, |outer| outer.note_nested_start(decision.ok()));
+        }
+        let mut admission = decision.inspect_err(|_| circuit.core.totals.add(Total::Rejections))?;
+        if let Some(started) = started {
+            // If a nested call hangs, its outer call hangs too, and that must count only once.
+            let ticket = if outer.is_some() { Ticket::VOID } else { admission.ticket };
+            admission.timing_index = circuit.timed_calls.start(ticket, started);
+            admission.marks.insert(Marks::TIMED);
+        }
+        Ok(admission)
+    }
+
+    #[inline(always)]
+    fn decide(
+        circuit: &Circuit,
+        timeout: Option<Duration>,
+        outer: Option<Self>,
+    ) -> Result<Self, Rejection> {
+        let flags = circuit.core.flags.read();
         let enforced = match flags.mode() {
-            Mode::ForcedOpen => return refuse(Rejection::Open(None)),
+            Mode::ForcedOpen => return Err(Rejection::Open(None)),
             mode => mode == Mode::Enforce,
         };
-        let in_probe = circuit.last_state() == State::HalfOpen
-            && nesting::is_inside(circuit, |outer| circuit.is_current(outer));
-        let ticket = match if in_probe { Ok(Ticket::VOID) } else { circuit.admit(timeout) } {
-            Ok(ticket) => ticket,
-            Err(retry_after) if enforced => return refuse(Rejection::Open(retry_after)),
-            Err(_) => Ticket::VOID,
+        // A call inside a probe is part of it. If it were refused, the probe could never succeed.
+        let probe = outer.filter(|outer| {
+            circuit.last_state() == State::HalfOpen && circuit.is_current(outer.ticket)
+        });
+        let ticket = match probe {
+            Some(probe) => probe.ticket.without_probe(),
+            None => match circuit.admit(timeout) {
+                Ok(ticket) => ticket,
+                Err(retry_after) if enforced => return Err(Rejection::Open(retry_after)),
+                Err(_) => Ticket::VOID,
+            },
         };
 
-        let limit = core.max_concurrent().filter(|_| !nesting::is_inside(circuit, |_| true));
-        let limit = limit.map(|limit| if enforced { limit } else { u32::MAX });
-        if flags.abandoned() >= MAX_ABANDONED
-            || limit.is_some_and(|limit| !circuit.acquire_slot(limit))
-        {
-            circuit.report(ticket, Outcome::Withdrawn);
-            return refuse(Rejection::Saturated);
+        let saturated = || {
+            circuit.report(ticket, Outcome::NotStarted);
+            Err(Rejection::Saturated)
+        };
+        if circuit.has_too_many_abandoned(flags) {
+            return saturated();
         }
-        Ok(Self::new(ticket, limit.is_some(), core.slow_call().map_or(Time(0), |_| clock::now())))
+        let mut admission = Self::plain(ticket);
+        admission.marks.set(Marks::PROBE, ticket.probe != 0);
+        admission.marks.set(Marks::NESTED, outer.is_some());
+        if let Some(limit) = circuit.core.max_concurrent() {
+            if outer.is_some_and(|outer| outer.marks.has(Marks::SLOT)) {
+                admission.marks.insert(Marks::SLOT_BORROWED);
+            } else if !circuit.acquire_slot(if enforced { limit } else { u32::MAX }) {
+                return saturated();
+            }
+            admission.marks.insert(Marks::SLOT);
+        }
+        Ok(admission)
     }
 
-    /// Runs the call's body, or a part of it. Calls nested in that pass as part of this one.
+    /// `nested` is `None` if the nested call was refused.
+    fn note_nested_start(&mut self, nested: Option<Self>) {
+        self.marks.insert(Marks::SAW_CALL);
+        match nested {
+            None => self.marks.note_nested_error(Marks::NONE),
+            Some(nested) if nested.marks.has(Marks::SLOT_BORROWED) => {
+                self.marks.replace(Marks::SLOT, Marks::SLOT_LENT);
+            }
+            Some(_) => {}
+        }
+    }
+
+    /// Runs the call's body, or one poll of it. Guarded calls that the body makes are nested in
+    /// this one. If the body panics, the call is reported as a failure.
     #[inline(always)]
-    pub fn run<T>(self, circuit: &Circuit, body: impl FnOnce() -> T) -> T {
-        self.watch(
-            circuit,
+    pub fn run<T>(&mut self, circuit: &Circuit, body: impl FnOnce() -> T) -> T {
+        struct Unwinding<'a>(nesting::Entered, &'a Circuit);
+        impl Drop for Unwinding<'_> {
             #[inline(always)]
-            || {
-                let _entered = (self.extras & (SLOT + PROBE) != 0).then(|| self.enter(circuit));
-                body()
-            },
-        )
+            fn drop(&mut self) {
+                self.0.leave().report(self.1, Outcome::failure(FailureKind::Panic));
+            }
+        }
+        let entered = nesting::enter(circuit, *self);
+        let unwinding = Unwinding(entered, circuit);
+        let value = body();
+        std::mem::forget(unwinding);
+        *self = entered.leave();
+        value
     }
 
-    #[cold]
-    fn enter(self, circuit: &Circuit) -> Entered {
-        count(Cost::Detour);
-        Entry::new(circuit, self.ticket()).enter()
+    /// Drops a body that has not finished. The nested calls that are dropped with it say nothing
+    /// about the dependency, because this call's own timeout or cancellation says it once.
+    #[inline]
+    pub fn cancel_body(&mut self, circuit: &Circuit, drop_body: impl FnOnce()) {
+        self.marks.insert(Marks::ENDING);
+        self.run(circuit, drop_body);
     }
 
-    /// Runs user code, and reports the call as a failure if that panics.
+    /// Runs other code of the user's, such as a classifier. If that panics, the call is reported
+    /// as a failure.
     #[inline(always)]
-    pub fn watch<T>(self, circuit: &Circuit, code: impl FnOnce() -> T) -> T {
+    pub fn fail_on_panic<T>(self, circuit: &Circuit, code: impl FnOnce() -> T) -> T {
         struct Unwinding<'a>(Admission, &'a Circuit);
         impl Drop for Unwinding<'_> {
             #[inline(always)]
             fn drop(&mut self) {
-                self.0.report_other(self.1, Outcome::failure(FailureKind::Panic));
+                self.0.report(self.1, Outcome::failure(FailureKind::Panic));
             }
         }
         let unwinding = Unwinding(self, circuit);
@@ -156,71 +195,4 @@ impl Admission {
         std::mem::forget(unwinding);
         value
     }
-
-    #[inline(always)]
-    pub fn report(self, circuit: &Circuit, end: Outcome) {
-        match end {
-            Outcome::Success if self.extras == 0 && circuit.success_is_noop() => {
-                circuit.core.totals.add(Total::Successes)
-            }
-            Outcome::Success if self.extras == 0 => {
-                cold_path();
-                report_success(circuit, self.ticket)
-            }
-            Outcome::Failure(Failure { kind: FailureKind::Error, open_for: None, .. })
-                if self.extras == 0 =>
-            {
-                report_failure(circuit, self.ticket)
-            }
-            _ => self.report_other(circuit, end),
-        }
-    }
-
-    #[inline(never)]
-    fn report_other(self, circuit: &Circuit, end: Outcome) {
-        count(Cost::Detour);
-        self.record(circuit, end);
-    }
-
-    #[inline(always)]
-    fn record(self, circuit: &Circuit, end: Outcome) {
-        count(Cost::Detour);
-        let core = &*circuit.core;
-        let started = Time(self.extras >> STARTED_SHIFT);
-        let slow = started != Time(0)
-            && core.slow_call().is_some_and(|limit| clock::now().since(started) > limit);
-        let mut outcome = match end {
-            Outcome::Success | Outcome::Ignored if slow => Outcome::failure(FailureKind::Slow),
-            Outcome::Dropped { .. } | Outcome::Withdrawn if slow => {
-                Outcome::failure(FailureKind::Hung)
-            }
-            other => other,
-        };
-        let total = match &mut outcome {
-            Outcome::Success => Total::Successes,
-            Outcome::Ignored => Total::Ignored,
-            Outcome::Failure(failure) => {
-                failure.many_abandoned = core.flags.read().abandoned() > MANY_ABANDONED;
-                if failure.kind == FailureKind::Timeout { Total::Timeouts } else { Total::Failures }
-            }
-            Outcome::Dropped { .. } | Outcome::Withdrawn => Total::Cancelled,
-        };
-        // First, because a listener that hears of this result may make a call of its own.
-        if self.extras & SLOT != 0 {
-            circuit.release_slot();
-        }
-        core.totals.add(total);
-        circuit.report(self.ticket(), outcome);
-    }
-}
-
-// The two common ends that change a circuit each get a copy of `record` cut down to them.
-#[inline(never)]
-fn report_success(circuit: &Circuit, ticket: u64) {
-    Admission { ticket, extras: 0 }.record(circuit, Outcome::Success);
-}
-
-#[inline(never)]
-fn report_failure(circuit: &Circuit, ticket: u64) {
-    Admission { ticket, extras: 0 }.record(circuit, Outcome::failure(FailureKind::Error));
 }

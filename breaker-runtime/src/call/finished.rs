@@ -1,19 +1,18 @@
-//! A call that is over, and the ways to hand it back.
+//! A call whose body is over, and the ways to give its result to the caller.
 
 use super::admission::{Admission, Rejection};
 use super::classify::{Classify, Fallible, ReturnKind};
-use crate::circuit::AsCircuit;
-use crate::circuit::Circuit;
-use crate::circuit::{FailureKind, Outcome};
+use crate::circuit::{AsCircuit, Circuit, FailureKind, Outcome};
 use crate::error::{BreakerError, Cause};
-use crate::observe::Total;
+use crate::observe::{CauseKind, log};
 use crate::time::nanos;
 use std::mem::ManuallyDrop;
 use std::time::Duration;
 
+/// It has no `Drop`, because that would keep every call's value in memory and out of registers.
 #[must_use]
 pub enum Finished<C, R> {
-    /// The body gave this, which is yet to be judged and reported.
+    /// The body returned this value, which has not been classified or reported yet.
     Returned(C, Admission, R),
     Rejected(C, Rejection),
 }
@@ -24,37 +23,41 @@ impl<C: AsCircuit, R> Finished<C, R> {
         Self::Rejected(circuit, Rejection::Timeout(nanos(timeout)))
     }
 
-    /// For while options' expressions are evaluated. `Ran` has no `Drop` itself, which would keep
-    /// every call's value in memory.
+    /// Guards against a panic while the expressions that give the classifiers are evaluated.
     #[inline(always)]
     pub fn watched(self) -> Watched<C, R> {
         Watched(Some(self))
     }
 
-    /// What the caller gets, or the cause to give the fallback.
+    /// Gives the value for the caller, or else the cause for the fallback.
     #[inline(always)]
     pub fn or_cause<K: ReturnKind<Return = R>>(
         self,
         classifiers: &impl Classify<K>,
         describe: impl FnOnce(&K::Error) -> String,
     ) -> Result<R, Cause<K::Error>> {
-        let (circuit, cause) = match self {
+        let (circuit, kind, cause) = match self {
             Self::Returned(circuit, admission, returned) => {
-                match classify(&circuit, admission, classifiers, returned) {
-                    (Outcome::Failure { .. }, returned) => (
-                        circuit,
-                        K::split(returned).map_or_else(Cause::Failed, |_| Cause::BadReply),
-                    ),
+                match classify_and_report(&circuit, admission, classifiers, returned) {
+                    (Outcome::Failure(_), returned) => match K::split(returned) {
+                        Ok(_) => (circuit, CauseKind::BadReply, Cause::BadReply),
+                        Err(error) => (circuit, CauseKind::Error, Cause::Failed(error)),
+                    },
                     (_, returned) => return Ok(returned),
                 }
             }
-            Self::Rejected(circuit, stop) => {
-                let error = stop.into_error(&circuit);
-                (circuit, Cause::Breaker(error))
+            Self::Rejected(circuit, rejection) => {
+                let kind = match rejection {
+                    Rejection::Open(_) => CauseKind::Open,
+                    Rejection::Saturated => CauseKind::Saturated,
+                    Rejection::Timeout(_) => CauseKind::Timeout,
+                };
+                let error = rejection.into_error(&circuit);
+                (circuit, kind, Cause::Breaker(error))
             }
         };
-        circuit.core.totals.add(Total::Fallbacks);
-        crate::observe::log::fallback(&circuit.core.name, || match &cause {
+        circuit.core.count_fallback(kind);
+        log::fallback(&circuit.core.name, || match &cause {
             Cause::Failed(error) => describe(error),
             Cause::BadReply => BreakerError::BadReply.to_string(),
             Cause::Breaker(error) => error.to_string(),
@@ -64,7 +67,7 @@ impl<C: AsCircuit, R> Finished<C, R> {
 }
 
 impl<C: AsCircuit, T, E> Finished<C, Result<T, E>> {
-    /// What the caller gets without a fallback.
+    /// Gives the result of a function that has no fallback.
     #[inline(always)]
     pub fn or_error(
         self,
@@ -74,6 +77,7 @@ impl<C: AsCircuit, T, E> Finished<C, Result<T, E>> {
         self.finish(classifiers, |error| error, into_error)
     }
 
+    /// Gives the result of a direct call.
     #[inline(always)]
     pub(crate) fn direct(self, classifiers: &impl Classify<Fallible<T, E>>) -> Result<T, Cause<E>> {
         self.finish(classifiers, Cause::Failed, Cause::Breaker)
@@ -84,25 +88,25 @@ impl<C: AsCircuit, T, E> Finished<C, Result<T, E>> {
         self,
         classifiers: &impl Classify<Fallible<T, E>>,
         failed: impl FnOnce(E) -> X,
-        stopped: impl FnOnce(BreakerError) -> X,
+        rejected: impl FnOnce(BreakerError) -> X,
     ) -> Result<T, X> {
         match self {
             Self::Returned(circuit, admission, returned) => {
-                // Rebuilt even where the types agree, which spares a large value one copy.
-                classify(&circuit, admission, classifiers, returned).1.map_err(failed)
+                // Rebuilding the result saves one copy of a large value, even if its type stays.
+                classify_and_report(&circuit, admission, classifiers, returned).1.map_err(failed)
             }
-            Self::Rejected(circuit, stop) => Err(stopped(stop.into_error(&circuit))),
+            Self::Rejected(circuit, rejection) => Err(rejected(rejection.into_error(&circuit))),
         }
     }
 }
 
-/// Reports the call as a failure if it is dropped, as by a panic.
+/// Reports the call as a failure if a panic drops it.
 pub struct Watched<C: AsCircuit, R>(Option<Finished<C, R>>);
 
 impl<C: AsCircuit, R> Watched<C, R> {
     #[inline(always)]
     pub fn release(self) -> Finished<C, R> {
-        ManuallyDrop::new(self).0.take().expect("only this takes it")
+        ManuallyDrop::new(self).0.take().expect("only this method takes the call out")
     }
 }
 
@@ -114,17 +118,23 @@ impl<C: AsCircuit, R> Drop for Watched<C, R> {
     }
 }
 
-/// Judges the call and reports it.
 #[inline(always)]
-fn classify<K: ReturnKind>(
+pub(super) fn classify_and_report<K: ReturnKind>(
     circuit: &Circuit,
     admission: Admission,
     classifiers: &impl Classify<K>,
     returned: K::Return,
 ) -> (Outcome, K::Return) {
-    let end = admission.watch(circuit, || classifiers.classify(&returned));
-    // Reporting does not panic. Code to drop the value in case it did would keep that in memory.
+    let outcome = admission.fail_on_panic(circuit, || classifiers.classify(&returned));
+    // Reporting never panics. `ManuallyDrop` removes the unwinding code that would drop the value,
+    // which would keep the value in memory.
+    if matches!(outcome, Outcome::Failure(_)) {
+        let failed = ManuallyDrop::new(returned);
+        let text = || classifiers.error_text(K::view(&failed).err()?);
+        admission.report_with_text(circuit, outcome, &text);
+        return (outcome, ManuallyDrop::into_inner(failed));
+    }
     let returned = ManuallyDrop::new(returned);
-    admission.report(circuit, end);
-    (end, ManuallyDrop::into_inner(returned))
+    admission.report(circuit, outcome);
+    (outcome, ManuallyDrop::into_inner(returned))
 }

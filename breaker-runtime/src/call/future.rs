@@ -2,77 +2,39 @@
 
 use super::admission::{Admission, Rejection};
 use super::finished::Finished;
-use crate::circuit::AsCircuit;
-use crate::circuit::Outcome;
+use super::timer::Timer;
+use crate::circuit::{AsCircuit, Outcome};
+use crate::time::Stamp;
 use pin_project_lite::pin_project;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-/// How long a call may take: [`NoTimeout`] or a `Duration`.
-pub trait MaybeTimeout: Copy {
-    #[doc(hidden)]
-    type Timer: Timer;
-    #[doc(hidden)]
-    fn timer(self) -> Self::Timer;
-}
-
-pub trait Timer {
-    fn timeout(&self) -> Option<Duration>;
-    /// Called once the call is admitted, before its body is polled.
-    fn start(self: Pin<&mut Self>);
-    /// Called each time that the body is pending.
-    fn poll_expired(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Duration>;
-}
-
-/// A call may take as long as it likes.
-#[derive(Clone, Copy, Debug)]
-pub struct NoTimeout;
-
-impl MaybeTimeout for NoTimeout {
-    type Timer = Self;
-
-    #[inline]
-    fn timer(self) -> Self {
-        self
-    }
-}
-
-impl Timer for NoTimeout {
-    #[inline]
-    fn timeout(&self) -> Option<Duration> {
-        None
-    }
-
-    #[inline]
-    fn start(self: Pin<&mut Self>) {}
-
-    #[inline]
-    fn poll_expired(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Duration> {
-        Poll::Pending
-    }
-}
-
 #[derive(Clone, Copy)]
 enum Stage {
-    /// Not yet admitted; or over, once the circuit has been handed on.
-    Idle,
-    /// Admitted before its first poll.
-    #[cfg(feature = "tower")]
+    /// It has not asked for admission yet.
+    New,
+    /// It was admitted before its first poll.
+    #[cfg_attr(not(feature = "tower"), allow(dead_code, reason = "only the layer admits early"))]
     Admitted(Admission),
-    Running(Admission),
-    /// Refused before its first poll, or with no budget left to say so.
+    /// Its body has been pending since this time.
+    Waiting(Admission, Stamp),
+    /// It was refused before its first poll.
+    #[cfg_attr(not(feature = "tower"), allow(dead_code, reason = "only the layer admits early"))]
     Refused(Rejection),
+    /// It was refused, and has let other tasks run before it says so.
+    Yielded(Rejection),
 }
 
 pin_project! {
-    /// Asks for admission when first polled, then drives `body` until it ends or times out.
+    /// Asks for admission when it is first polled, then polls `body` until that ends or times out.
     #[must_use = "futures do nothing unless polled"]
     pub struct AdmitFuture<C: AsCircuit, F, T: Timer> {
         #[pin]
         body: Option<F>,
         #[pin]
         timer: T,
+        // This is `None` during a poll, and once the call is over.
         circuit: Option<C>,
         stage: Stage,
     }
@@ -80,21 +42,9 @@ pin_project! {
     impl<C: AsCircuit, F, T: Timer> PinnedDrop for AdmitFuture<C, F, T> {
         #[inline(always)]
         fn drop(this: Pin<&mut Self>) {
-            if let (Some(circuit), Some(admission)) = (&this.circuit, this.stage.admission()) {
-                admission.report(circuit, Outcome::Dropped { timeout: this.timer.timeout() });
+            if this.circuit.is_some() {
+                this.cancel();
             }
-        }
-    }
-}
-
-impl Stage {
-    #[inline(always)]
-    fn admission(self) -> Option<Admission> {
-        match self {
-            #[cfg(feature = "tower")]
-            Self::Admitted(admission) => Some(admission),
-            Self::Running(admission) => Some(admission),
-            _ => None,
         }
     }
 }
@@ -102,18 +52,32 @@ impl Stage {
 impl<C: AsCircuit, F, T: Timer> AdmitFuture<C, F, T> {
     #[inline(always)]
     pub(super) fn lazy(circuit: C, timer: T, body: F) -> Self {
-        Self { body: Some(body), timer, circuit: Some(circuit), stage: Stage::Idle }
+        Self { body: Some(body), timer, circuit: Some(circuit), stage: Stage::New }
     }
 
-    /// Asks for admission now, and only then makes the body.
+    /// Asks for admission now, and makes the body only if the call is admitted.
     #[cfg(feature = "tower")]
     #[inline(always)]
     pub(super) fn eager(circuit: C, timer: T, body: impl FnOnce() -> F) -> Self {
         let (body, stage) = match Admission::request(&circuit, timer.timeout()) {
-            Ok(admission) => (Some(admission.run(&circuit, body)), Stage::Admitted(admission)),
-            Err(stop) => (None, Stage::Refused(stop)),
+            Ok(mut admission) => (Some(admission.run(&circuit, body)), Stage::Admitted(admission)),
+            Err(rejection) => (None, Stage::Refused(rejection)),
         };
         Self { body, timer, circuit: Some(circuit), stage }
+    }
+
+    #[inline]
+    fn cancel(self: Pin<&mut Self>) {
+        let mut this = self.project();
+        let (mut admission, outcome) = match *this.stage {
+            Stage::Admitted(admission) => (admission, Outcome::Cancelled),
+            Stage::Waiting(admission, since) => (admission, dropped(since, this.timer.timeout())),
+            _ => return,
+        };
+        if let Some(circuit) = this.circuit.take() {
+            admission.cancel_body(&circuit, || this.body.set(None));
+            admission.report(&circuit, outcome);
+        }
     }
 }
 
@@ -123,27 +87,26 @@ impl<C: AsCircuit, F: Future, T: Timer> Future for AdmitFuture<C, F, T> {
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        // Without it `drop` reports nothing, so a panic in the body is counted once.
+        // Take the circuit out, so that `drop` does not report the call again if the body panics.
         let circuit = this.circuit.take().expect("a guarded future was polled after it finished");
-        let decision = match *this.stage {
-            Stage::Idle => Admission::request(&circuit, this.timer.timeout()),
-            #[cfg(feature = "tower")]
-            Stage::Admitted(admission) => Ok(admission),
-            Stage::Running(admission) => Ok(admission),
-            Stage::Refused(stop) => Err(stop),
+        let (decision, waiting_since) = match *this.stage {
+            Stage::New => (Admission::request(&circuit, this.timer.timeout()), None),
+            Stage::Admitted(admission) => (Ok(admission), None),
+            Stage::Waiting(admission, since) => (Ok(admission), Some(since)),
+            Stage::Refused(rejection) | Stage::Yielded(rejection) => (Err(rejection), None),
         };
-        let admission = match decision {
+        let mut admission = match decision {
             Ok(admission) => admission,
-            Err(stop) if spend_budget(context).is_ready() => {
-                this.body.set(None);
-                return Poll::Ready(Finished::Rejected(circuit, stop));
-            }
-            Err(stop) => {
-                (*this.circuit, *this.stage) = (Some(circuit), Stage::Refused(stop));
+            Err(rejection) if !matches!(this.stage, Stage::Yielded(_)) && must_yield(context) => {
+                (*this.circuit, *this.stage) = (Some(circuit), Stage::Yielded(rejection));
                 return Poll::Pending;
             }
+            Err(rejection) => {
+                this.body.set(None);
+                return Poll::Ready(Finished::Rejected(circuit, rejection));
+            }
         };
-        if !matches!(this.stage, Stage::Running(_)) {
+        if waiting_since.is_none() {
             this.timer.as_mut().start();
         }
 
@@ -153,32 +116,65 @@ impl<C: AsCircuit, F: Future, T: Timer> Future for AdmitFuture<C, F, T> {
             #[inline(always)]
             || body.poll(context),
         ) {
-            // Now, because `await` would leak our result if the body's `Drop` panicked later.
-            admission.watch(
+            // Drop the body now. If its `Drop` panicked later, the call would never be reported.
+            admission.fail_on_panic(
                 &circuit,
                 #[inline(always)]
                 || this.body.set(None),
             );
             return Poll::Ready(Finished::Returned(circuit, admission, returned));
         }
-        let Poll::Ready(timeout) = admission.watch(&circuit, || this.timer.poll_expired(context))
-        else {
-            (*this.circuit, *this.stage) = (Some(circuit), Stage::Running(admission));
-            return Poll::Pending;
-        };
-        admission.watch(&circuit, || this.body.set(None));
-        Poll::Ready(Finished::timed_out(circuit, admission, timeout))
+        match admission.fail_on_panic(&circuit, || this.timer.as_mut().poll_expired(context)) {
+            Poll::Ready(timeout) => {
+                admission.cancel_body(&circuit, || this.body.set(None));
+                Poll::Ready(Finished::timed_out(circuit, admission, timeout))
+            }
+            Poll::Pending => {
+                let since = waiting_since.unwrap_or_else(|| start_waiting(this.timer.timeout()));
+                (*this.circuit, *this.stage) = (Some(circuit), Stage::Waiting(admission, since));
+                Poll::Pending
+            }
+        }
     }
 }
 
-/// A refusal is ready at once, so a retry loop would otherwise never yield its worker.
+/// How long a dropped call must have waited to say anything against the dependency. A caller that
+/// leaves sooner has disconnected, or lost a race with another call.
 #[inline]
-fn spend_budget(context: &mut Context<'_>) -> Poll<()> {
-    #[cfg(feature = "tokio")]
-    return tokio::task::coop::poll_proceed(context).map(|budget| budget.made_progress());
-    #[cfg(not(feature = "tokio"))]
-    {
-        let _ = context;
-        Poll::Ready(())
+fn least_telling_wait(timeout: Option<Duration>) -> Duration {
+    const WITHOUT_TIMEOUT: Duration = Duration::from_secs(1);
+    timeout.map_or(WITHOUT_TIMEOUT, |timeout| WITHOUT_TIMEOUT.min(timeout / 2))
+}
+
+#[inline]
+pub(super) fn start_waiting(timeout: Option<Duration>) -> Stamp {
+    Stamp::now(least_telling_wait(timeout))
+}
+
+/// The outcome of a call that is dropped while it waits.
+pub(super) fn dropped(waiting_since: Stamp, timeout: Option<Duration>) -> Outcome {
+    if waiting_since.elapsed() >= least_telling_wait(timeout) {
+        Outcome::GaveUp { timeout }
+    } else {
+        Outcome::Cancelled
     }
+}
+
+/// A refusal is ready at once, so a retry loop would never give its thread to other tasks. Each
+/// refusal therefore spends some of tokio's budget for the task, and yields if none is left.
+#[cfg(feature = "tokio")]
+#[inline]
+pub(super) fn must_yield(context: &mut Context<'_>) -> bool {
+    let budget = tokio::task::coop::poll_proceed(context).map(|budget| budget.made_progress());
+    if budget.is_pending() {
+        // Tokio's own wake-up never comes if a `block_on` inside the task is what polls this.
+        context.waker().wake_by_ref();
+    }
+    budget.is_pending()
+}
+
+#[cfg(not(feature = "tokio"))]
+#[inline]
+pub(super) fn must_yield(_: &mut Context<'_>) -> bool {
+    false
 }

@@ -1,7 +1,8 @@
 //! The future of a direct call, and of the layer.
 
 use super::classify::{Classify, Fallible};
-use super::future::{AdmitFuture, MaybeTimeout};
+use super::future::AdmitFuture;
+use super::timer::MaybeTimeout;
 use crate::circuit::AsCircuit;
 use crate::error::Cause;
 use pin_project_lite::pin_project;

@@ -1,78 +1,91 @@
-//! One call through a circuit: admit, run the body, judge its value, report.
+//! One call through a circuit: admit it, run its body, classify the result, and report it.
 
 mod admission;
 mod classify;
 mod finished;
 mod future;
+#[cfg(feature = "tower")]
 mod judged;
+mod marks;
 mod nesting;
 mod permit;
+mod report;
 #[cfg(feature = "tokio")]
 mod timeout;
+mod timer;
 
-pub use classify::{Classifier, Classify, Fallible, Plain, ReturnKind, Rules, Unset};
+pub use classify::{Classifier, Classifiers, Classify, Fallible, Plain, ReturnKind, Rules, Unset};
 pub use finished::Finished;
-pub use future::{AdmitFuture, MaybeTimeout, NoTimeout};
+pub use future::AdmitFuture;
+#[cfg(feature = "tower")]
 pub use judged::Judged;
 pub use permit::Permit;
+pub use timer::{MaybeTimeout, NoTimeout};
 
 use crate::circuit::AsCircuit;
 use admission::Admission;
 
-/// A call that is yet to ask for admission.
+/// A call that has found its circuit, and has not asked for admission yet.
 #[must_use]
 pub struct Call<C>(pub(crate) C);
 
 impl<C: AsCircuit> Call<C> {
+    /// Runs a sync body on this thread.
     #[inline(always)]
     pub fn run<R>(self, body: impl FnOnce() -> R) -> Finished<C, R> {
         let circuit = self.0;
         match Admission::request(&circuit, None) {
-            Ok(admission) => {
+            Ok(mut admission) => {
                 let returned = admission.run(&circuit, body);
                 Finished::Returned(circuit, admission, returned)
             }
-            Err(stop) => Finished::Rejected(circuit, stop),
+            Err(rejection) => Finished::Rejected(circuit, rejection),
         }
     }
 
+    /// Runs a sync body on a worker thread, and waits for it until the timeout.
     #[cfg(feature = "tokio")]
     pub fn run_on_worker<R: Send + 'static>(
         self,
         timeout: std::time::Duration,
         body: impl FnOnce() -> R + Send + 'static,
     ) -> Finished<C, R> {
+        use admission::Rejection;
+        use timeout::blocking::{self, NoValue};
+
         let (circuit, timeout) = (self.0, timeout.min(breaker_options::MAX_DURATION));
-        match Admission::request(&circuit, Some(timeout)) {
-            Ok(admission) => {
-                match admission
-                    .run(&circuit, || timeout::blocking::run(&circuit.core, timeout, body))
-                {
-                    Some(returned) => Finished::Returned(circuit, admission, returned),
-                    None => Finished::timed_out(circuit, admission, timeout),
-                }
+        let mut admission = match Admission::request(&circuit, Some(timeout)) {
+            Ok(admission) => admission,
+            Err(rejection) => return Finished::Rejected(circuit, rejection),
+        };
+        match admission.run(&circuit, || blocking::run(&circuit, timeout, body)) {
+            Ok(returned) => Finished::Returned(circuit, admission, returned),
+            Err(NoValue::TimedOut) => Finished::timed_out(circuit, admission, timeout),
+            Err(NoValue::NotStarted) => {
+                admission.report(&circuit, crate::circuit::Outcome::NotStarted);
+                Finished::Rejected(circuit, Rejection::Saturated)
             }
-            Err(stop) => Finished::Rejected(circuit, stop),
         }
     }
 
+    /// Gives a future that asks for admission when it is first polled.
     #[inline(always)]
     pub fn run_async<L: MaybeTimeout, F: Future>(
         self,
-        limit: L,
+        timeout: L,
         body: F,
     ) -> AdmitFuture<C, F, L::Timer> {
-        AdmitFuture::lazy(self.0, limit.timer(), body)
+        AdmitFuture::lazy(self.0, timeout.timer(), body)
     }
 
-    /// Asks for admission now, and makes the future only if it is given.
+    /// Asks for admission now, and makes the body's future only if the call is admitted.
     #[cfg(feature = "tower")]
     #[inline(always)]
     pub(crate) fn start<L: MaybeTimeout, F: Future>(
         self,
-        limit: L,
+        timeout: L,
         body: impl FnOnce() -> F,
     ) -> AdmitFuture<C, F, L::Timer> {
-        AdmitFuture::eager(self.0, limit.timer(), body)
+        AdmitFuture::eager(self.0, timeout.timer(), body)
     }
 }

@@ -1,9 +1,9 @@
 //! What all the circuits of one breaker have in common.
 
 use super::flags::SlowPathFlags;
-use crate::observe::State;
-use crate::observe::{EventQueue, Listeners, Transition};
-use crate::observe::{Total, Totals};
+use crate::observe::{
+    Announcer, CauseKind, Change, FallbackWarnings, Listeners, State, Total, Totals,
+};
 use crate::sync::atomic::Ordering::Relaxed;
 use crate::sync::atomic::{AtomicU32, AtomicU64};
 use crate::sync::{Mutex, lock};
@@ -13,22 +13,19 @@ use smol_str::SmolStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-const MAX_INLINE_EVENTS: usize = 16;
-
 #[derive(Debug)]
 pub struct BreakerCore {
     pub name: SmolStr,
     pub flags: SlowPathFlags,
     pub totals: Totals,
-    pub listeners: Arc<Listeners>,
-    registry_listeners: Arc<Listeners>,
-    transitions: EventQueue<(Option<SmolStr>, State, State)>,
-    /// Where a built breaker leaves its totals.
+    pub announcer: Arc<Announcer>,
+    fallback_warnings: FallbackWarnings,
+    /// A built breaker leaves its totals here when it is dropped.
     #[cfg(feature = "metrics")]
     pub retired: once_cell::sync::OnceCell<Arc<crate::observe::RetiredTotals>>,
     closings: AtomicU64,
     settings: Mutex<Settings>,
-    // The settings that calls read, where they need no lock. Zero is off.
+    // Copies of the settings that calls read, so that they need no lock. Zero means not set.
     max_failures: AtomicU32,
     max_concurrent: AtomicU32,
     slow_call: AtomicU64,
@@ -38,12 +35,11 @@ pub struct BreakerCore {
 impl BreakerCore {
     pub fn new(name: SmolStr, settings: Settings, registry_listeners: Arc<Listeners>) -> Self {
         let core = Self {
+            announcer: Arc::new(Announcer::new(name.clone(), registry_listeners)),
             name,
             flags: SlowPathFlags::default(),
             totals: Totals::new(),
-            listeners: Arc::default(),
-            registry_listeners,
-            transitions: EventQueue::new(),
+            fallback_warnings: FallbackWarnings::default(),
             #[cfg(feature = "metrics")]
             retired: once_cell::sync::OnceCell::new(),
             closings: AtomicU64::new(0),
@@ -96,38 +92,20 @@ impl BreakerCore {
         self.closings.load(Relaxed)
     }
 
-    /// Called under the circuit's lock, which fixes the order.
-    pub fn note_transition(&self, key: Option<SmolStr>, from: State, to: State) {
-        if to == State::Open {
-            self.totals.add(Total::Opened);
+    /// The circuit must still hold its lock, which keeps its transitions in order.
+    pub fn queue_transition(&self, change: Change) {
+        match change.to {
+            State::Open => self.totals.add(Total::Opened(change.reason)),
+            State::Closed => _ = self.closings.fetch_add(1, Relaxed),
+            State::HalfOpen => {}
         }
-        self.transitions.push((key, from, to));
+        self.announcer.push(change);
     }
 
-    /// While other threads add to the queue, no caller is kept for more than a few transitions.
-    pub fn announce_transitions(self: &Arc<Self>) {
-        if self.transitions.claim() && !self.announce(MAX_INLINE_EVENTS) {
-            let core = Arc::clone(self);
-            let helper = std::thread::Builder::new().name("breaker-listeners".to_owned());
-            if helper.spawn(move || core.announce(usize::MAX)).is_err() {
-                self.announce(usize::MAX);
-            }
-        }
-    }
-
-    fn announce(&self, most: usize) -> bool {
-        self.transitions.drain(most, |(key, from, to)| {
-            self.closings.fetch_add(u64::from(to == State::Closed), Relaxed);
-            let event = || Transition {
-                name: self.name.to_string(),
-                key: key.as_deref().map(str::to_owned),
-                from,
-                to,
-            };
-            self.listeners.tell(event);
-            self.registry_listeners.tell(event);
-            crate::observe::log::transition(&self.name, key.as_deref(), from, to);
-        })
+    #[inline]
+    pub fn count_fallback(&self, cause: CauseKind) {
+        self.totals.add(Total::Fallbacks(cause));
+        self.fallback_warnings.warn_if_due(&self.name, &self.totals);
     }
 }
 

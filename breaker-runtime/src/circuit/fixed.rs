@@ -1,7 +1,8 @@
 //! The policy of a breaker with fixed settings: when it opens, how long it waits, when it closes.
 
 use super::fast_path::FastPath;
-use super::machine::{Decision, MAX_IMPOSED_WAIT};
+use super::machine::{Decision, MAX_IMPOSED_WAIT, RecentFailures};
+use super::outcome::Ticket;
 use super::window::SlidingWindow;
 use crate::observe::State;
 use crate::time::{Now, Wait};
@@ -24,6 +25,8 @@ pub struct FixedPolicy {
 struct Probes {
     admitted: u32,
     successes: u32,
+    /// Slots beyond those of `probes`, for callers that need several calls in flight together.
+    extra_slots: u32,
     /// The number of each probe that holds a slot, and the deadline at which it loses the slot.
     in_flight: Vec<(u32, Wait)>,
 }
@@ -40,13 +43,23 @@ impl FixedPolicy {
         }
     }
 
-    pub fn record_success(&mut self, state: State, settings: &Settings) -> Decision {
+    pub fn record_success(
+        &mut self,
+        state: State,
+        ticket: Ticket,
+        settings: &Settings,
+    ) -> Decision {
         if state == State::Closed {
             self.add_successes(1);
             return Decision::Stay;
         }
-        self.probes.successes += 1;
-        if self.has_recovered(settings) { Decision::Close } else { Decision::Stay }
+        self.probes.successes = self.probes.successes.saturating_add(1);
+        // A call that is nested in a probe never closes the circuit, since the probe may yet fail.
+        if ticket.probe != 0 && self.has_recovered(settings) {
+            Decision::Close
+        } else {
+            Decision::Stay
+        }
     }
 
     pub fn record_failure(
@@ -63,6 +76,13 @@ impl FixedPolicy {
             Decision::Open(self.next_wait(state, many_abandoned, settings))
         } else {
             Decision::Stay
+        }
+    }
+
+    pub fn recent_failures(&self) -> RecentFailures {
+        RecentFailures {
+            in_a_row: self.failures_in_a_row,
+            rate: self.window.as_ref().and_then(|window| window.total().failure_rate()),
         }
     }
 
@@ -107,13 +127,11 @@ impl FixedPolicy {
 
     fn has_too_many_failures(&self, settings: &Settings) -> bool {
         let in_a_row = settings.max_failures.is_some_and(|limit| self.failures_in_a_row >= limit);
-        let by_rate =
-            settings.failure_rate.zip(self.window.as_ref()).is_some_and(|(limit, window)| {
-                let total = window.total();
-                // Without the small allowance, rounding could put an exact 7% just below "7%".
-                total.calls >= u64::from(settings.min_calls)
-                    && total.failures as f64 / total.calls as f64 >= limit * (1.0 - 1e-12)
-            });
+        let total = self.window.as_ref().map(SlidingWindow::total).unwrap_or_default();
+        // Without the small allowance, rounding could put an exact 7% just below "7%".
+        let is_reached = |(rate, limit): (f64, f64)| rate >= limit * (1.0 - 1e-12);
+        let by_rate = total.calls >= u64::from(settings.min_calls)
+            && total.failure_rate().zip(settings.failure_rate).is_some_and(is_reached);
         in_a_row || by_rate
     }
 }
@@ -154,6 +172,10 @@ impl FixedPolicy {
         self.probes.admitted
     }
 
+    pub fn add_probe_slot(&mut self) {
+        self.probes.extra_slots = self.probes.extra_slots.saturating_add(1);
+    }
+
     pub fn release_probe(&mut self, number: u32) {
         self.probes.in_flight.retain(|(probe, _)| *probe != number);
     }
@@ -164,13 +186,14 @@ impl FixedPolicy {
     }
 
     pub fn forget_probes(&mut self) {
-        (self.probes.admitted, self.probes.successes) = (0, 0);
+        (self.probes.admitted, self.probes.successes, self.probes.extra_slots) = (0, 0, 0);
         self.probes.in_flight.clear();
     }
 
     /// If every slot is taken, the first deadline that will free one.
     pub fn probe_blocked_for(&self, settings: &Settings) -> Option<Wait> {
-        let slots = settings.probes - self.probes.successes;
+        let still_needed = settings.probes.saturating_sub(self.probes.successes);
+        let slots = still_needed.saturating_add(self.probes.extra_slots);
         if self.probes.in_flight.len() < slots as usize {
             return None;
         }

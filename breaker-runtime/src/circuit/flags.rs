@@ -1,4 +1,4 @@
-//! Everything but a circuit's own state that may stand in a call's way, in one atomic word.
+//! The reasons why a call on a closed circuit must take the slow path, in one atomic word.
 //!
 //! The word is zero for most breakers, so a healthy call checks all of it with one load.
 
@@ -8,8 +8,7 @@ use crate::sync::atomic::Ordering::{AcqRel, Acquire};
 
 const OBSERVE: u32 = 1;
 const FORCED_OPEN: u32 = 2;
-/// `slow_call` or `max_concurrent` is set.
-const LIMITS: u32 = 4;
+const SLOW_CALL_OR_MAX_CONCURRENT: u32 = 4;
 /// The remaining bits count sync bodies that outlived their timeout and still run.
 const ONE_ABANDONED: u32 = 8;
 
@@ -35,7 +34,10 @@ impl SlowPathFlags {
     }
 
     pub fn set_limits(&self, any: bool) {
-        self.replace(LIMITS, if any { LIMITS } else { 0 });
+        self.replace(
+            SLOW_CALL_OR_MAX_CONCURRENT,
+            if any { SLOW_CALL_OR_MAX_CONCURRENT } else { 0 },
+        );
     }
 
     #[cfg(feature = "tokio")]

@@ -18,7 +18,7 @@ use super::fast_path::{FastPath, GENERATIONS};
 use super::fixed::FixedPolicy;
 use super::fleet_gate::{FleetGate, LocalEvent};
 use super::outcome::{Failure, Outcome, Ticket};
-use crate::observe::State;
+use crate::observe::{Reason, State};
 use crate::time::{Now, Time, Wait};
 use breaker_options::Settings;
 use std::time::Duration;
@@ -42,13 +42,32 @@ pub enum Decision {
     Close,
 }
 
+/// How near a circuit is to opening.
+#[derive(Clone, Copy, Debug)]
+pub struct RecentFailures {
+    pub in_a_row: u32,
+    /// The fraction of failures in the sliding window, if there is one and it holds a call.
+    pub rate: Option<f64>,
+}
+
+/// What the circuit knows beyond a call's own outcome.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Circumstances {
+    /// Many earlier calls timed out and still hold a thread each.
+    pub many_abandoned: bool,
+    /// A call was refused since the last probe was admitted.
+    pub refused_since_probe: bool,
+}
+
 #[derive(Debug)]
 pub struct Machine {
     settings: Settings,
     phase: Phase,
     generation: u32,
+    /// Why the circuit last opened or closed.
+    reason: Reason,
     policy: FixedPolicy,
-    /// When the present run of dropped calls began, and how many there have been.
+    /// When the first of the present run of callers gave up, and how many have done so.
     drops: Option<(Time, u32)>,
     pub fleet: FleetGate,
 }
@@ -59,6 +78,7 @@ impl Machine {
             settings,
             phase: Phase::Closed,
             generation: 0,
+            reason: Reason::Recovered,
             policy: FixedPolicy::new(&settings, random),
             drops: None,
             fleet: FleetGate::default(),
@@ -75,6 +95,14 @@ impl Machine {
 
     pub fn generation(&self) -> u32 {
         self.generation
+    }
+
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    pub fn recent_failures(&self) -> RecentFailures {
+        self.policy.recent_failures()
     }
 
     /// The wait of an open circuit.
@@ -118,37 +146,46 @@ impl Machine {
         }
     }
 
-    pub fn report(&mut self, ticket: Ticket, outcome: Outcome, now: impl Now) {
+    pub fn report(
+        &mut self,
+        ticket: Ticket,
+        outcome: Outcome,
+        circumstances: Circumstances,
+        now: impl Now,
+    ) {
         if ticket.generation != self.generation {
             return;
         }
         self.policy.release_probe(ticket.probe);
-        let decision = match outcome {
-            Outcome::Ignored if self.state() == State::Closed => {
+        let (decision, reason) = match outcome {
+            Outcome::Success | Outcome::AcceptedError => {
                 self.drops = None;
-                Decision::Stay
+                let decision = self.policy.record_success(self.state(), ticket, &self.settings);
+                (decision, Reason::Recovered)
             }
-            Outcome::Success | Outcome::Ignored => {
-                self.drops = None;
-                self.policy.record_success(self.state(), &self.settings)
+            Outcome::Failure(failure) => self.record_failure(failure, circumstances),
+            Outcome::GaveUp { timeout } => (self.record_drop(timeout, now), Reason::Cancellations),
+            // In `try_join!(a(), b())`, the refusal of `b` drops the probe `a`. With only one slot
+            // that would happen every time, and the circuit would never close.
+            Outcome::Cancelled if ticket.probe != 0 && circumstances.refused_since_probe => {
+                return self.policy.add_probe_slot();
             }
-            Outcome::Failure(failure) => self.record_failure(failure),
-            Outcome::Dropped { timeout } => self.record_drop(timeout, now),
-            Outcome::Withdrawn => Decision::Stay,
+            Outcome::Ignored | Outcome::Cancelled | Outcome::NotStarted => return,
         };
-        self.apply(decision, now);
+        self.apply(decision, reason, now);
     }
 
     /// Opens for `reset`, whatever the state.
     pub fn trip(&mut self, now: impl Now) {
         let wait = self.policy.first_wait(&self.settings);
-        self.apply(Decision::Open(wait), now);
+        self.apply(Decision::Open(wait), Reason::Manual, now);
     }
 
     /// Closes and forgets all failures, whatever the state.
-    pub fn close(&mut self) {
+    pub fn close(&mut self, reason: Reason) {
         self.fleet.closed(self.state());
         self.policy.clear(&self.settings);
+        self.reason = reason;
         self.enter(Phase::Closed);
     }
 
@@ -159,23 +196,29 @@ impl Machine {
         let longest_wait = self.policy.reconfigure(&old, &settings);
         match &mut self.phase {
             Phase::Open(wait) => wait.length = wait.length.min(longest_wait),
-            Phase::HalfOpen if self.policy.has_recovered(&settings) => self.close(),
+            Phase::HalfOpen if self.policy.has_recovered(&settings) => {
+                self.close(Reason::Recovered)
+            }
             _ => {}
         }
     }
 
-    fn record_failure(&mut self, failure: Failure) -> Decision {
+    fn record_failure(
+        &mut self,
+        failure: Failure,
+        circumstances: Circumstances,
+    ) -> (Decision, Reason) {
         if failure.kind.is_answer() {
             self.drops = None;
         }
         let (state, settings) = (self.state(), &self.settings);
-        let decision = self.policy.record_failure(state, failure.many_abandoned, settings);
-        match failure.open_for.filter(|asked| !asked.is_zero()) {
+        let decision = self.policy.record_failure(state, circumstances.many_abandoned, settings);
+        match failure.open_for {
             Some(asked) => {
                 let cap = settings.max_reset.unwrap_or(settings.reset.max(MAX_IMPOSED_WAIT));
-                Decision::Open(asked.min(cap))
+                (Decision::Open(asked.min(cap)), Reason::RetryAfter)
             }
-            None => decision,
+            None => (decision, failure.kind.reason()),
         }
     }
 
@@ -192,15 +235,16 @@ impl Machine {
         }
     }
 
-    fn apply(&mut self, decision: Decision, now: impl Now) {
+    fn apply(&mut self, decision: Decision, reason: Reason, now: impl Now) {
         match decision {
             Decision::Stay => {}
             Decision::Open(length) => {
                 let wait = Wait { start: now(), length };
                 self.fleet.event = Some(LocalEvent::Opened(wait));
+                self.reason = reason;
                 self.enter(Phase::Open(wait));
             }
-            Decision::Close => self.close(),
+            Decision::Close => self.close(reason),
         }
     }
 
@@ -246,13 +290,14 @@ impl Machine {
         self.policy.backoff = self.policy.backoff.max(backoff.min(self.settings.longest_wait()));
         let own = self.wait().map_or(Duration::ZERO, |wait| wait.left(now()));
         if self.state() == State::Closed || length > own {
+            self.reason = Reason::Fleet;
             self.enter(Phase::Open(Wait { start: now(), length }));
         }
     }
 
     /// Closes because the fleet has closed.
     pub fn follow_closing(&mut self) {
-        self.close();
+        self.close(Reason::Fleet);
         self.fleet.event = None;
     }
 }

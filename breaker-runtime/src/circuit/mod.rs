@@ -1,53 +1,62 @@
 //! One state machine, shared among threads.
 //!
-//! The machine sits behind a lock, and after each step publishes in an atomic word what callers may
-//! do without it. Healthy calls, refusals and failures that open nothing need only the word.
+//! The machine is behind a lock. After each step, it publishes a *fast path* in one atomic word,
+//! which says what callers may do without the lock. Healthy calls, refusals, and failures that do
+//! not open the circuit need only that word.
 
 mod core;
-mod deadline;
 #[cfg(feature = "redis")]
 mod demand;
 mod fast_path;
 mod fixed;
 mod flags;
 mod fleet_gate;
+mod load;
 mod machine;
 mod outcome;
 mod reference;
+mod timed_calls;
 mod window;
 
 pub use self::core::BreakerCore;
 #[cfg(feature = "redis")]
 pub use fleet_gate::LocalEvent;
+#[cfg(feature = "tokio")]
+pub use load::Abandoned;
 pub use machine::Machine;
 pub use outcome::{Failure, FailureKind, Outcome, Ticket};
 pub use reference::{AsCircuit, Borrowed, CircuitRef, ThreadLocalArc};
+pub use timed_calls::Timing;
 
-use crate::observe::State;
+use crate::observe::{Change, ErrorText, NO_ERROR_TEXT, PendingText, Reason, State};
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use crate::sync::{Mutex, lock};
-use crate::time::clock;
-use crate::time::{Time, nanos};
-use deadline::Deadline;
+use crate::sync::atomic::{AtomicBool, AtomicU64};
+use crate::sync::{Mutex, MutexGuard, lock};
+use crate::time::{Deadline, Stamp, Time, clock, nanos};
 use fast_path::{ASK_MACHINE, FastPath, PackedState};
+use load::Load;
+use machine::Circumstances;
 use smol_str::SmolStr;
 use std::cell::OnceCell;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::time::Duration;
+use timed_calls::TimedCalls;
 
-/// In declared order, so that what a healthy call reads shares a cache line.
+/// The fields stay in this order, so that all that a healthy call reads is in one cache line.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Circuit {
     word: AtomicU64,
     pub core: Arc<BreakerCore>,
     pub key: Option<SmolStr>,
-    /// Calls that hold a `max_concurrent` place.
-    slots: AtomicU32,
-    /// Whether its key was looked up since eviction last came by.
+    /// Whether its key was looked up since eviction last checked it.
     pub used: AtomicBool,
+    /// Whether a call was refused while half-open, since the last probe was admitted.
+    refused_since_probe: AtomicBool,
+    load: Load,
+    pub timed_calls: TimedCalls,
+    /// When a timed fast path ends.
     deadline: Deadline,
     #[cfg(feature = "redis")]
     pub demand: demand::Demand,
@@ -60,7 +69,9 @@ impl Circuit {
         Self {
             word: AtomicU64::new(PackedState::new(State::Closed, 0, machine.fast_path()).0),
             core,
-            slots: AtomicU32::new(0),
+            refused_since_probe: AtomicBool::new(false),
+            load: Load::default(),
+            timed_calls: TimedCalls::default(),
             used: AtomicBool::new(false),
             deadline: Deadline::default(),
             key,
@@ -80,7 +91,7 @@ impl Circuit {
         self.word().ticket_if_closed()
     }
 
-    /// A ticket, or a refusal with the nanoseconds of wait that are left, if that is known.
+    /// Gives a ticket, or a refusal with the nanoseconds of wait that are left, if that is known.
     #[inline(always)]
     pub fn admit(&self, timeout: Option<Duration>) -> Result<Ticket, Option<NonZeroU64>> {
         let word = self.word();
@@ -94,16 +105,21 @@ impl Circuit {
                 .step(move |machine, now| machine.admit(timeout, now))
                 .map_err(|left| NonZeroU64::new(nanos(left?))),
         };
+        // Writing only a change lets refusals on many threads share the cache line.
+        let refused = matches!(answer, Err(None));
+        if self.refused_since_probe.load(Relaxed) != refused {
+            self.refused_since_probe.store(refused, Relaxed);
+        }
         #[cfg(feature = "redis")]
         self.demand.raise(timeout);
         answer
     }
 
-    /// What is left of the timed shortcut in `word`, if that still holds.
+    /// The nanoseconds that are left of the timed fast path in `word`, if it still holds.
     #[inline(always)]
     fn fast_path_left(&self, word: PackedState) -> Option<NonZeroU64> {
         let left = (word.has_fast_path() && word.is_timed()).then(|| self.deadline.left())??;
-        // A step that moved the deadline meanwhile has changed the word first.
+        // A step changes the word before it moves the deadline, so this shows a torn reading.
         (self.word() == word).then_some(left)
     }
 
@@ -119,6 +135,12 @@ impl Circuit {
 
     #[inline(always)]
     pub fn report(&self, ticket: Ticket, outcome: Outcome) {
+        self.report_with_text(ticket, outcome, NO_ERROR_TEXT);
+    }
+
+    /// Counts the outcome in the word if the fast path covers it, and else tells the machine.
+    #[inline(always)]
+    pub fn report_with_text(&self, ticket: Ticket, outcome: Outcome, text: ErrorText<'_>) {
         let mut word = self.word();
         while word.generation() == ticket.generation {
             let next = match outcome {
@@ -129,15 +151,15 @@ impl Circuit {
                 Outcome::Failure(Failure { open_for: None, .. }) => {
                     word.after_failure(self.core.max_failures())
                 }
-                Outcome::Ignored | Outcome::Withdrawn
-                    if ticket.probe == 0 && word.has_fast_path() =>
+                Outcome::Ignored | Outcome::Cancelled | Outcome::NotStarted
+                    if ticket.probe == 0 =>
                 {
                     return;
                 }
                 _ => None,
             };
             let Some(next) = next else {
-                return self.step(move |machine, now| machine.report(ticket, outcome, now));
+                return self.report_to_machine(ticket, outcome, text);
             };
             match self.word.compare_exchange(word.0, next.0, AcqRel, Acquire) {
                 Ok(_) => return,
@@ -146,7 +168,39 @@ impl Circuit {
         }
     }
 
+    #[inline(never)]
+    fn report_to_machine(&self, ticket: Ticket, outcome: Outcome, text: ErrorText<'_>) {
+        let circumstances = Circumstances {
+            many_abandoned: self.has_many_abandoned(),
+            refused_since_probe: self.refused_since_probe.load(Relaxed),
+        };
+        let is_error =
+            matches!(outcome, Outcome::Failure(Failure { kind: FailureKind::Error, .. }));
+        self.step_with_text(is_error.then_some(text), |machine, now| {
+            machine.report(ticket, outcome, circumstances, now);
+        });
+    }
+
+    pub fn report_successes(&self, ticket: Ticket, count: u32) {
+        for _ in (0..count).take_while(|_| self.is_current(ticket) && !self.success_is_noop()) {
+            self.report(ticket, Outcome::Success);
+        }
+    }
+
+    /// Counts each call in flight that has outlived `limit` as a failure, once.
+    #[inline]
+    pub fn count_hung_calls(&self, limit: Duration, now: Stamp) {
+        self.timed_calls.find_hung(limit, now, |ticket| {
+            self.core.totals.add_slow_call();
+            self.report(ticket, Outcome::failure(FailureKind::Hung));
+        });
+    }
+
+    /// The state, after whatever the passing of time has changed. This may call listeners.
     pub fn state(&self) -> State {
+        if let Some(limit) = self.core.slow_call() {
+            self.count_hung_calls(limit, Stamp::now(limit));
+        }
         let word = self.word();
         if word.state() == State::Open && self.fast_path_left(word).is_none() {
             return self.step(|machine, _| machine.state());
@@ -154,29 +208,28 @@ impl Circuit {
         word.state()
     }
 
-    /// The state as last published, which may be `Open` though the wait is over. Tells no listener.
+    /// The state as it was last published. It may be `Open` although the wait is over.
     pub fn last_state(&self) -> State {
         self.word().state()
     }
 
-    /// When the wait ends, if the circuit was last left open. Tells no listener.
+    /// When the wait ends, if the circuit was open after its last step. This calls no listener.
     pub fn open_until(&self) -> Option<Time> {
         lock(&self.machine).wait().map(|wait| wait.end().min(clock::now() + wait.length))
     }
 
-    pub fn acquire_slot(&self, limit: u32) -> bool {
-        self.slots
-            .fetch_update(Acquire, Relaxed, |taken| (taken < limit).then(|| taken + 1))
-            .is_ok()
-    }
-
-    pub fn release_slot(&self) {
-        self.slots.fetch_sub(1, Release);
-    }
-
-    /// Changes the machine under its lock, then tells the listeners outside it.
-    #[inline(never)]
+    /// Changes the machine under its lock, and then tells the listeners outside the lock.
     pub fn step<T>(&self, change: impl FnOnce(&mut Machine, &dyn Fn() -> Time) -> T) -> T {
+        self.step_with_text(None, change)
+    }
+
+    /// `text` describes the error that this step reports, in case that opens the circuit.
+    #[inline(never)]
+    fn step_with_text<T>(
+        &self,
+        text: Option<ErrorText<'_>>,
+        change: impl FnOnce(&mut Machine, &dyn Fn() -> Time) -> T,
+    ) -> T {
         let reading = OnceCell::new();
         let now = || *reading.get_or_init(clock::now);
 
@@ -186,18 +239,44 @@ impl Circuit {
         machine.advance(now);
         let advanced = machine.state();
         let result = change(&mut machine, &now);
-        // First, because another thread may deliver a transition as soon as it is noted.
+        // Publish first, because another thread may deliver a transition as soon as it is queued.
         self.publish(&machine);
-        let states = [before.state(), advanced, machine.state()];
-        for pair in states.windows(2).filter(|pair| pair[0] != pair[1]) {
-            self.core.note_transition(self.key.clone(), pair[0], pair[1]);
-        }
-        drop(machine);
-
-        if states != [advanced; 3] {
-            self.core.announce_transitions();
+        if before.state() != advanced || advanced != machine.state() {
+            self.announce(machine, [before.state(), advanced], text);
         }
         result
+    }
+
+    /// Queues the transitions of one step, releases the lock, and delivers them.
+    #[cold]
+    fn announce(
+        &self,
+        machine: MutexGuard<'_, Machine>,
+        [before, advanced]: [State; 2],
+        text: Option<ErrorText<'_>>,
+    ) {
+        let queue = |from: State, to: State, reason: Reason, error: Option<PendingText>| {
+            let wait = machine.wait().filter(|_| to == State::Open).map(|wait| wait.length);
+            self.core.queue_transition(Change {
+                key: self.key.clone(),
+                from,
+                to,
+                reason,
+                wait,
+                error,
+            });
+        };
+        if before != advanced {
+            queue(before, advanced, Reason::WaitOver, None);
+        }
+        let after = machine.state();
+        let text = text.filter(|_| advanced != after && after == State::Open);
+        let pending = text.map(|_| PendingText::default());
+        if advanced != after {
+            queue(advanced, after, machine.reason(), pending.clone());
+        }
+        drop(machine);
+        self.core.announcer.announce(pending.zip(text));
     }
 
     fn publish(&self, machine: &Machine) {

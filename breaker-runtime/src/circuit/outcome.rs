@@ -1,5 +1,6 @@
 //! What a call is given when it is admitted, and what it reports when it ends.
 
+use crate::observe::Reason;
 use std::time::Duration;
 
 /// Says which state admitted a call. Its result counts only while that state lasts.
@@ -13,30 +14,37 @@ pub struct Ticket {
 impl Ticket {
     /// For a call that runs, but whose result cannot change the state.
     pub const VOID: Self = Self { generation: u32::MAX, probe: 0 };
+
+    /// The ticket for calls that are nested in this one. They hold no probe slot themselves.
+    pub const fn without_probe(self) -> Self {
+        Self { probe: 0, ..self }
+    }
 }
 
 /// How an admitted call ended.
 #[derive(Clone, Copy, Debug)]
 pub enum Outcome {
     Success,
+    /// It gave an error that `success_if` matched.
+    AcceptedError,
     /// It gave an error that `ignore` matched.
     Ignored,
     Failure(Failure),
-    /// Its future was dropped. `timeout` is the call's own.
-    Dropped {
+    /// Its future was dropped after a long wait for an answer. `timeout` is the call's own.
+    GaveUp {
         timeout: Option<Duration>,
     },
-    /// Its permit was dropped, or its body never started.
-    Withdrawn,
+    /// Its future was dropped soon, or its permit was dropped.
+    Cancelled,
+    /// It was refused after all, because there was no slot or no thread for it.
+    NotStarted,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Failure {
     pub kind: FailureKind,
-    /// The dependency asked callers to stay away for this long.
+    /// The dependency asked callers to stay away for this long. It is never zero.
     pub open_for: Option<Duration>,
-    /// Many earlier calls timed out and still hold a thread each.
-    pub many_abandoned: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,11 +62,28 @@ pub enum FailureKind {
 impl Outcome {
     #[inline(always)]
     pub const fn failure(kind: FailureKind) -> Self {
-        Self::Failure(Failure { kind, open_for: None, many_abandoned: false })
+        Self::Failure(Failure { kind, open_for: None })
+    }
+
+    /// The failure that this is, for a call that has outlived `slow_call`.
+    pub const fn made_slow(self) -> Self {
+        match self {
+            Self::GaveUp { .. } | Self::Cancelled => Self::failure(FailureKind::Hung),
+            _ => Self::failure(FailureKind::Slow),
+        }
     }
 }
 
 impl FailureKind {
+    pub fn reason(self) -> Reason {
+        match self {
+            Self::Error => Reason::Errors,
+            Self::Panic => Reason::Panics,
+            Self::Timeout => Reason::Timeouts,
+            Self::Slow | Self::Hung => Reason::SlowCalls,
+        }
+    }
+
     /// Whether the dependency answered at all.
     pub fn is_answer(self) -> bool {
         !matches!(self, Self::Timeout | Self::Hung)

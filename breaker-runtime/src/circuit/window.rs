@@ -4,13 +4,19 @@ use crate::time::{Time, Wait, nanos};
 use breaker_options::Window;
 use std::time::Duration;
 
-/// A result leaves a time window up to one slice early.
+/// A time window moves in this many steps, so a result leaves it up to one step early.
 const SLICES: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
     pub calls: u64,
     pub failures: u64,
+}
+
+impl Tally {
+    pub fn failure_rate(self) -> Option<f64> {
+        (self.calls > 0).then(|| self.failures as f64 / self.calls as f64)
+    }
 }
 
 #[derive(Debug)]
@@ -21,7 +27,7 @@ pub struct SlidingWindow {
 
 #[derive(Debug)]
 enum Store {
-    /// A ring of one bit a call, set for a failure.
+    /// A ring with one bit for each call. The bit is set for a failure.
     Calls { bits: Box<[u64]>, size: u32, next: u32, successes_in_a_row: u32 },
     /// A ring of equal slices of time. `current` is the one being filled, until `filling` is over.
     Time { slices: Box<[Tally; SLICES]>, current: usize, filling: Wait },
@@ -60,8 +66,8 @@ impl SlidingWindow {
         }
     }
 
-    /// How many successes may be reported late and together, and until when. A full count window
-    /// of successes takes none, because one more changes nothing.
+    /// How many successes callers may count on the fast path, and until when. A count window that
+    /// is full of successes has no room, because one more success would change nothing.
     pub fn room(&self) -> (u32, Option<Wait>) {
         match self.store {
             Store::Calls { size, successes_in_a_row, .. } => (size - successes_in_a_row, None),
@@ -69,7 +75,7 @@ impl SlidingWindow {
         }
     }
 
-    /// Forgets what has grown too old.
+    /// Forgets the results that are older than a time window.
     pub fn advance(&mut self, now: impl Fn() -> Time) {
         let Store::Time { slices, current, filling } = &mut self.store else {
             return;

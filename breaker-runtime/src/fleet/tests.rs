@@ -194,7 +194,7 @@ impl Replica {
     }
 
     fn end(&mut self, ticket: Ticket, outcome: Outcome) {
-        self.machine.report(ticket, outcome, || self.now);
+        self.machine.report(ticket, outcome, Default::default(), || self.now);
     }
 
     fn request(&mut self, stale: bool) -> Option<Request> {
@@ -240,7 +240,7 @@ impl Replica {
 #[test]
 fn opening_alone_is_a_vote_and_closing_alone_withdraws_it() {
     let mut replica = Replica::linked(2);
-    replica.machine.close();
+    replica.machine.close(crate::Reason::Manual);
     assert_eq!(replica.request(false), None, "it was closed already");
 
     replica.machine.trip(|| Time(0));
@@ -324,7 +324,7 @@ fn a_grant_lapses_before_the_lease_unless_a_probe_starts() {
     replica.answer(probing, View::Open(extended));
 
     replica.pass(9999);
-    replica.end(probe, Outcome::Withdrawn);
+    replica.end(probe, Outcome::Cancelled);
     let probe = replica.call().expect("the lease is still its own");
     replica.end(probe, Outcome::Success);
     let closing = replica.hear(View::Closed);
@@ -408,7 +408,7 @@ fn an_idle_follower_reads_again_and_its_hold_ends_by_itself() {
 fn an_answer_that_news_has_overtaken_is_dropped() {
     let mut replica = Replica::held(2);
     let look = replica.request(true).unwrap();
-    replica.machine.close();
+    replica.machine.close(crate::Reason::Manual);
     replica.answer(look, View::Open(outage(2, 1000)));
     assert_eq!(replica.pass(0), State::Closed);
 

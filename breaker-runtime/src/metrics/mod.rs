@@ -12,7 +12,7 @@ pub(crate) use published::Published;
 
 use crate::breaker::{Breaker, shown_state};
 use crate::circuit::Circuit;
-use crate::observe::{Mode, State, Sums, Total};
+use crate::observe::{Mode, Reason, State, Sums, Total};
 use crate::registry::instance::Registry;
 use crate::sync::lock;
 use crate::time::clock;
@@ -32,8 +32,25 @@ const TIMEOUTS: Metric = counter("circuit_breaker_timeouts_total", "Failures tha
 const FALLBACKS: Metric =
     counter("circuit_breaker_fallbacks_total", "Calls that a fallback answered.");
 const OPENED: Metric = counter("circuit_breaker_opened_total", "Times that a circuit opened.");
+const OPENED_BY_REASON: Metric = counter(
+    "circuit_breaker_opened_by_reason_total",
+    "Times that a circuit opened, by the reason.",
+);
+const SLOW_CALLS: Metric =
+    counter("circuit_breaker_slow_calls_total", "Failures that took longer than `slow_call`.");
 
-const METRICS: &[Metric] = &[STATE, MODE, KEYS, ABANDONED, CALLS, TIMEOUTS, FALLBACKS, OPENED];
+const METRICS: &[Metric] = &[
+    STATE,
+    MODE,
+    KEYS,
+    ABANDONED,
+    CALLS,
+    TIMEOUTS,
+    SLOW_CALLS,
+    FALLBACKS,
+    OPENED,
+    OPENED_BY_REASON,
+];
 
 const STATES: [(State, &str); 3] =
     [(State::Closed, "closed"), (State::Open, "open"), (State::HalfOpen, "half_open")];
@@ -121,16 +138,21 @@ impl Figures {
 
     fn totals(&self) -> Vec<(Series, u64)> {
         let sums = self.sums;
-        vec![
+        let mut totals = vec![
             (CALLS.labelled("outcome", "success"), sums.of(Total::Successes)),
-            (CALLS.labelled("outcome", "failure"), sums.all_failures()),
+            (CALLS.labelled("outcome", "failure"), sums.of(Total::Failures)),
             (CALLS.labelled("outcome", "ignored"), sums.of(Total::Ignored)),
             (CALLS.labelled("outcome", "cancelled"), sums.of(Total::Cancelled)),
             (CALLS.labelled("outcome", "rejected"), sums.of(Total::Rejections)),
             (TIMEOUTS.series(), sums.of(Total::Timeouts)),
-            (FALLBACKS.series(), sums.of(Total::Fallbacks)),
-            (OPENED.series(), sums.of(Total::Opened)),
-        ]
+            (SLOW_CALLS.series(), sums.of(Total::SlowCalls)),
+            (FALLBACKS.series(), sums.fallbacks()),
+            (OPENED.series(), sums.opened()),
+        ];
+        totals.extend(Reason::FOR_OPENING.map(|reason| {
+            (OPENED_BY_REASON.labelled("reason", reason.as_str()), sums.of(Total::Opened(reason)))
+        }));
+        totals
     }
 }
 

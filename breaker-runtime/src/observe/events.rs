@@ -1,11 +1,11 @@
-//! Tells listeners of each transition once and in order, outside every lock.
+//! Transitions, and the listeners that hear of them.
 
-use crate::observe::State;
+use super::{Reason, State};
 use crate::sync::{Mutex, lock};
-use std::collections::VecDeque;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 /// A circuit changed state.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,18 @@ pub struct Transition {
     pub from: State,
     /// The state that it entered.
     pub to: State,
+    /// Why it changed.
+    pub reason: Reason,
+    /// How long it will stay open, if it has opened.
+    pub wait: Option<Duration>,
+    /// The text of the error that opened it, with its sources, cut to 512 bytes.
+    ///
+    /// It is there if the call came through the attribute and its error type is `Display`. It may
+    /// hold secrets, such as a key in a URL.
+    pub last_error: Option<String>,
+    /// How many of this breaker's transitions were dropped since the last one that this listener
+    /// heard. That happens only when a slow listener falls more than 16,384 behind.
+    pub missed: u64,
 }
 
 type Listener = Arc<dyn Fn(&Transition) + Send + Sync>;
@@ -36,15 +48,19 @@ impl Listeners {
         Subscription { list: Arc::downgrade(self), listener }
     }
 
-    /// The event is only built if someone listens.
-    pub fn tell(&self, event: impl FnOnce() -> Transition) {
+    pub fn is_empty(&self) -> bool {
+        lock(&self.0).is_empty()
+    }
+
+    /// The event is built only if somebody listens.
+    pub fn notify(&self, event: impl FnOnce() -> Transition) {
         let listeners = lock(&self.0).clone();
         if listeners.is_empty() {
             return;
         }
         let event = event();
         for listener in listeners {
-            // The panic hook has reported it, and the call that caused the transition must go on.
+            // The panic hook has already shown the panic, and the caller's own call must go on.
             let _ = catch_unwind(AssertUnwindSafe(|| listener(&event)));
         }
     }
@@ -64,7 +80,7 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    /// Keeps the listener subscribed for good.
+    /// Keeps the listener subscribed for the rest of the program.
     pub fn detach(mut self) {
         self.list = Weak::new();
     }
@@ -73,7 +89,7 @@ impl Subscription {
 impl Drop for Subscription {
     fn drop(&mut self) {
         if let Some(list) = self.list.upgrade() {
-            // Our own reference outlives the lock, so the listener's captures drop outside it.
+            // We still hold the listener, so whatever it captured is dropped outside the lock.
             lock(&list.0).retain(|other| !Arc::ptr_eq(other, &self.listener));
         }
     }
@@ -82,48 +98,5 @@ impl Drop for Subscription {
 impl fmt::Debug for Subscription {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Subscription").finish_non_exhaustive()
-    }
-}
-
-/// A queue that one thread at a time empties. Whoever finds it being emptied leaves its item to
-/// that thread, so a listener may itself cause a transition.
-#[derive(Debug)]
-pub struct EventQueue<T>(Mutex<Queue<T>>);
-
-#[derive(Debug)]
-struct Queue<T> {
-    items: VecDeque<T>,
-    draining: bool,
-}
-
-impl<T> EventQueue<T> {
-    pub fn new() -> Self {
-        Self(Mutex::new(Queue { items: VecDeque::with_capacity(4), draining: false }))
-    }
-
-    pub fn push(&self, item: T) {
-        lock(&self.0).items.push_back(item);
-    }
-
-    /// Whether the queue is now this thread's to empty.
-    pub fn claim(&self) -> bool {
-        !std::mem::replace(&mut lock(&self.0).draining, true)
-    }
-
-    /// Delivers up to `most` items, and says whether it found the queue empty and gave it up.
-    pub fn drain(&self, most: usize, deliver: impl Fn(T)) -> bool {
-        for _ in 0..most {
-            let Some(item) = self.next() else { return true };
-            // A log subscriber may panic too, and that must not leave the queue claimed.
-            let _ = catch_unwind(AssertUnwindSafe(|| deliver(item)));
-        }
-        false
-    }
-
-    fn next(&self) -> Option<T> {
-        let mut queue = lock(&self.0);
-        let item = queue.items.pop_front();
-        queue.draining = item.is_some();
-        item
     }
 }

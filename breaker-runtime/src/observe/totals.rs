@@ -1,5 +1,7 @@
-//! Exact counts that cost no shared write: each thread adds to its own, and readers sum them.
+//! Exact counts that need no write to shared memory: each thread adds to its own counts, and a
+//! reader sums those of all threads.
 
+use super::{CauseKind, Reason};
 use crate::sync::per_thread::PerThread;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,25 +9,48 @@ use std::sync::atomic::Ordering::Relaxed;
 #[derive(Clone, Copy, Debug)]
 pub enum Total {
     Successes,
-    /// Failures other than timeouts.
     Failures,
+    /// The failures that were timeouts.
     Timeouts,
+    /// The failures that took longer than `slow_call`.
+    SlowCalls,
     Ignored,
     Cancelled,
     Rejections,
-    Fallbacks,
-    Opened,
+    Fallbacks(CauseKind),
+    Opened(Reason),
 }
 
-/// Aligned, so that two threads' counts never share a cache line.
+const FIRST_FALLBACKS: usize = 7;
+const FIRST_OPENED: usize = FIRST_FALLBACKS + CauseKind::ALL.len();
+const COUNTS: usize = FIRST_OPENED + Reason::FOR_OPENING.len();
+
+impl Total {
+    #[inline(always)]
+    const fn index(self) -> usize {
+        match self {
+            Self::Successes => 0,
+            Self::Failures => 1,
+            Self::Timeouts => 2,
+            Self::SlowCalls => 3,
+            Self::Ignored => 4,
+            Self::Cancelled => 5,
+            Self::Rejections => 6,
+            Self::Fallbacks(kind) => FIRST_FALLBACKS + kind as usize,
+            Self::Opened(reason) => FIRST_OPENED + reason as usize,
+        }
+    }
+}
+
+/// It is aligned so that the counts of two threads never share a cache line.
 #[derive(Debug, Default)]
 #[repr(align(64))]
-struct Counts([AtomicU64; 8]);
+struct Counts([AtomicU64; COUNTS]);
 
 #[derive(Debug)]
 pub struct Totals {
     threads: PerThread<Counts>,
-    /// For calls made by the destructors of an exiting thread, which can no longer claim a slot.
+    /// For calls made by the destructors of an exiting thread, which has no counts of its own.
     exiting: Counts,
 }
 
@@ -36,12 +61,17 @@ impl Totals {
 
     #[inline(always)]
     pub fn add(&self, total: Total) {
+        let index = total.index();
         match self.threads.get_or(Counts::default) {
-            Some(Counts(own)) => {
-                own[total as usize].store(own[total as usize].load(Relaxed) + 1, Relaxed)
-            }
-            None => _ = self.exiting.0[total as usize].fetch_add(1, Relaxed),
+            // Only this thread writes here, so a plain load and store lose nothing.
+            Some(Counts(own)) => own[index].store(own[index].load(Relaxed) + 1, Relaxed),
+            None => _ = self.exiting.0[index].fetch_add(1, Relaxed),
         }
+    }
+
+    pub fn add_slow_call(&self) {
+        self.add(Total::Failures);
+        self.add(Total::SlowCalls);
     }
 
     pub fn sums(&self) -> Sums {
@@ -51,18 +81,21 @@ impl Totals {
     }
 }
 
-/// Each [`Total`] over all threads.
+/// Each [`Total`], summed over all threads.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Sums([u64; 8]);
+pub struct Sums([u64; COUNTS]);
 
 impl Sums {
     pub fn of(self, total: Total) -> u64 {
-        self.0[total as usize]
+        self.0[total.index()]
     }
 
-    /// With the timeouts.
-    pub fn all_failures(self) -> u64 {
-        self.of(Total::Failures) + self.of(Total::Timeouts)
+    pub fn fallbacks(self) -> u64 {
+        self.0[FIRST_FALLBACKS..FIRST_OPENED].iter().sum()
+    }
+
+    pub fn opened(self) -> u64 {
+        self.0[FIRST_OPENED..].iter().sum()
     }
 
     pub fn plus(self, other: Self) -> Self {

@@ -14,6 +14,7 @@ mod shape;
 
 pub use crate::breaker::{Declaration, Listed};
 pub use crate::call::NoTimeout;
+pub use crate::observe::{text_of, text_with_sources};
 pub use crate::{__declare as declare, __fits as fits};
 pub use answer::{Step, apply};
 pub use breaker_options::{Callers, Options, Placement, Setting, Value};

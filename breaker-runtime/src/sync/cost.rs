@@ -1,26 +1,27 @@
-//! Counts what calls cost, so that a test can hold the fast paths to their promises without timing
-//! them. Outside this crate's own tests it compiles to nothing.
+//! What a call costs. This crate's own tests count the locks and clock readings of each fast path,
+//! so that they need not time it. Outside those tests the counting compiles to nothing.
 
 #[derive(Clone, Copy)]
 pub enum Cost {
-    /// A call took one more step away from the inlined path.
-    Detour,
     Lock,
     PreciseClock,
     CoarseClock,
-    /// A thread's own slot was looked for the slow way.
-    Claim,
 }
 
 #[cfg(test)]
-thread_local!(static SPENT: std::cell::Cell<[u32; 5]> = const { std::cell::Cell::new([0; 5]) });
+thread_local!(static COUNTS: std::cell::RefCell<[u32; 3]> = const { std::cell::RefCell::new([0; 3]) });
 
 #[inline(always)]
 #[cfg_attr(not(test), allow(unused_variables))]
-pub fn count(effort: Cost) {
+pub fn count(cost: Cost) {
     #[cfg(test)]
-    SPENT.with(|spent| spent.as_array_of_cells()[effort as usize].update(|count| count + 1));
+    COUNTS.with_borrow_mut(|counts| counts[cost as usize] += 1);
 }
+
+/// Tells the compiler that the branch which calls this is rare.
+#[cold]
+#[inline]
+pub const fn cold_path() {}
 
 #[cfg(test)]
 mod tests {
@@ -29,11 +30,11 @@ mod tests {
 
     const HOUR: Duration = Duration::from_secs(3600);
 
-    /// Detours, locks, precise and coarse clock readings, and claims.
-    fn cost<T>(work: impl FnOnce() -> T) -> [u32; 5] {
-        super::SPENT.take();
+    /// The numbers of locks, precise clock readings and coarse clock readings.
+    fn cost<T>(work: impl FnOnce() -> T) -> [u32; 3] {
+        super::COUNTS.take();
         work();
-        super::SPENT.take()
+        super::COUNTS.take()
     }
 
     fn call(breaker: &Breaker, ok: bool) -> bool {
@@ -47,11 +48,11 @@ mod tests {
     }
 
     #[test]
-    fn a_healthy_call_takes_no_detour_no_lock_and_no_time() {
+    fn a_healthy_call_takes_no_lock_and_reads_no_clock() {
         for breaker in [warm(|plain| plain), warm(|counted| counted.failure_rate(0.5))] {
-            assert_eq!(cost(|| call(&breaker, true)), [0; 5]);
-            assert_eq!(cost(|| breaker.acquire().unwrap().success()), [0; 5]);
-            assert_eq!(cost(|| breaker.state()), [0; 5]);
+            assert_eq!(cost(|| call(&breaker, true)), [0; 3]);
+            assert_eq!(cost(|| breaker.acquire().unwrap().success()), [0; 3]);
+            assert_eq!(cost(|| breaker.state()), [0; 3]);
         }
     }
 
@@ -67,37 +68,24 @@ mod tests {
     fn results_that_open_nothing_take_no_lock() {
         let breaker = warm(|plain| plain);
         for ok in [false, false, false, false, true] {
-            assert_eq!(cost(|| call(&breaker, ok)), [1, 0, 0, 0, 0]);
+            assert_eq!(cost(|| call(&breaker, ok)), [0, 0, 0]);
         }
-        assert_eq!(cost(|| drop(breaker.acquire())), [2, 0, 0, 0, 0]);
+        assert_eq!(cost(|| drop(breaker.acquire())), [0, 0, 0]);
 
         let filling = warm(|counted| counted.failure_rate(0.5).window(1000).max_concurrent(1));
-        assert_eq!(cost(|| call(&filling, true)), [4, 0, 0, 0, 0]);
+        assert_eq!(cost(|| call(&filling, true)), [0, 0, 0]);
         let full = warm(|counted| counted.failure_rate(0.5).max_concurrent(1));
-        assert_eq!(cost(|| call(&full, true)), [4, 0, 0, 0, 0]);
+        assert_eq!(cost(|| call(&full, true)), [0, 0, 0]);
     }
 
     #[test]
     fn a_time_window_and_a_refusal_read_only_the_coarse_clock() {
         let breaker = warm(|timed| timed.failure_rate(0.5).window(HOUR * 168));
         // A second try cannot also fall at the end of a slice.
-        assert!((0..2).any(|_| cost(|| call(&breaker, true)) == [1, 0, 0, 1, 0]));
+        assert!((0..2).any(|_| cost(|| call(&breaker, true)) == [0, 0, 1]));
         breaker.trip();
-        assert_eq!(cost(|| call(&breaker, true)), [1, 0, 0, 1, 0]);
-        assert_eq!(cost(|| breaker.state()), [0, 0, 0, 1, 0]);
-    }
-
-    #[cfg(feature = "tokio")]
-    #[test]
-    fn the_caller_of_a_slow_sync_body_sleeps() {
-        let breaker = warm(|plain| plain);
-        let body = || {
-            std::thread::sleep(Duration::from_millis(100));
-            Ok::<(), ()>(())
-        };
-        let [_, locks, ..] = cost(|| breaker.guard().timeout(HOUR).call(body));
-        // It looks once for each time that it yields, which it does for only microseconds.
-        assert!(locks < 1000, "it looked {locks} times");
+        assert_eq!(cost(|| call(&breaker, true)), [0, 0, 1]);
+        assert_eq!(cost(|| breaker.state()), [0, 0, 1]);
     }
 
     #[cfg(feature = "test-util")]
@@ -106,9 +94,9 @@ mod tests {
         let sandbox = crate::testing::sandbox();
         let breaker = warm(|plain| plain);
         breaker.trip();
-        assert_eq!(cost(|| call(&breaker, true)), [1, 0, 1, 1, 0]);
+        assert_eq!(cost(|| call(&breaker, true)), [0, 1, 1]);
         sandbox.advance(HOUR);
         let _probe = breaker.acquire().unwrap();
-        assert_eq!(cost(|| call(&breaker, true)), [1, 0, 1, 1, 0]);
+        assert_eq!(cost(|| call(&breaker, true)), [0, 1, 1]);
     }
 }

@@ -1,4 +1,4 @@
-//! The primitives that loom replaces, so that it explores the code that ships.
+//! Locks and atomics. The loom tests swap them for loom's own, and so check the code that ships.
 
 pub mod cost;
 pub mod per_thread;
@@ -9,7 +9,7 @@ pub use loom::sync::{Mutex, MutexGuard, atomic};
 #[cfg(not(breaker_loom))]
 pub use std::sync::{Mutex, MutexGuard, atomic};
 
-/// No user code runs under our locks, so poison guards nothing.
+/// No user code runs under our locks, so poisoning is ignored.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     count(Cost::Lock);
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)

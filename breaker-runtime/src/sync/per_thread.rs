@@ -1,16 +1,16 @@
 //! A value for each thread, which other threads can read.
 //!
-//! Every call looks one up. The `thread_local` crate takes as long for that as all the rest of a
-//! healthy call, and panics if it is asked in the destructors of an exiting thread.
+//! Every call looks one up. We do not use the `thread_local` crate, because its lookup takes as long
+//! as all the rest of a healthy call, and it panics in the destructors of an exiting thread.
 
-use crate::sync::cost::{Cost, count};
 use once_cell::race::OnceBox;
 use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const SLOTS: usize = 64;
 
-/// Indexed by a thread's [`Number`]. A value outlives its thread, and passes on with the number.
+/// A table that is indexed by each thread's [`Number`]. A value outlives its thread, and goes to
+/// the next thread that gets the same number.
 #[derive(Debug)]
 pub struct PerThread<T> {
     slots: [OnceBox<T>; SLOTS],
@@ -22,7 +22,7 @@ impl<T> PerThread<T> {
         Self { slots: [const { OnceBox::new() }; SLOTS], more: OnceBox::new() }
     }
 
-    /// `None` in the destructors of an exiting thread, once it has given up its number.
+    /// Gives `None` in the destructors of an exiting thread, once it has given up its number.
     #[inline(always)]
     pub fn get_or(&self, make: impl FnOnce() -> T) -> Option<&T> {
         let known = || self.slots.get(NUMBER.try_with(Cell::get).ok()?)?.get();
@@ -31,7 +31,6 @@ impl<T> PerThread<T> {
 
     #[cold]
     fn find(&self, make: impl FnOnce() -> T) -> Option<&T> {
-        count(Cost::Claim);
         let number = HELD.try_with(|number| number.0).ok()?;
         let block = (0..number / SLOTS)
             .fold(self, |block, _| block.more.get_or_init(|| Box::new(Self::new())));
@@ -46,8 +45,14 @@ impl<T> PerThread<T> {
 
 thread_local! {
     static HELD: Number = Number::take();
-    /// A copy that needs no check for first use, and is out of range while none is held.
+    /// A copy of the number that is quicker to read. It is out of range while the thread has none.
     static NUMBER: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// A small number that no other running thread has, or `usize::MAX` before its first lookup.
+#[inline]
+pub fn number() -> usize {
+    NUMBER.get()
 }
 
 /// The lowest number that no other thread held when this one asked.
@@ -65,7 +70,7 @@ impl Number {
         Self(number)
     }
 
-    /// The lock also shows a slot's next owner what its last one wrote.
+    /// This lock also makes the writes of a number's last owner visible to its next owner.
     fn taken() -> MutexGuard<'static, Vec<bool>> {
         static TAKEN: Mutex<Vec<bool>> = Mutex::new(Vec::new());
         TAKEN.lock().unwrap_or_else(PoisonError::into_inner)

@@ -1,4 +1,5 @@
-//! Where the time comes from: a sandbox, else tokio (which a test may pause), else the system.
+//! Reads the time. A sandbox's clock comes first, then tokio's, which a test may have paused, and
+//! then the system's.
 
 #[cfg(feature = "test-util")]
 use super::fake;
@@ -19,8 +20,8 @@ pub fn now() -> Time {
     from_instant(instant())
 }
 
-/// The time of the system's last tick, at a quarter of the price. It has an origin of its own,
-/// and no test can move it.
+/// The time of the system's last tick, which is several times cheaper to read than [`now`]. It
+/// counts from a different origin, and no test can move it.
 #[inline]
 pub fn coarse() -> Time {
     count(Cost::CoarseClock);
@@ -33,15 +34,45 @@ pub fn is_real() -> bool {
     !is_faked() && paused().is_none()
 }
 
+/// A quick check for whether a test may have stopped [`now`], so that [`coarse`] cannot stand in
+/// for it. In a build without either crate's `test-util` feature, it is a constant `false`.
+#[inline(always)]
+pub fn may_be_stopped() -> bool {
+    #[cfg(feature = "tokio")]
+    if tokio_can_pause() && tokio::runtime::Handle::try_current().is_ok() {
+        return true;
+    }
+    is_faked()
+}
+
+/// Whether any crate in this build has turned on tokio's `test-util` feature, which `cfg` cannot
+/// tell us. Only then does `tokio::time::pause` exist, and hide the `pause` that is declared here.
+#[cfg(feature = "tokio")]
+#[inline(always)]
+#[allow(dead_code, unused_imports, reason = "one of the two `pause` functions is always unused")]
+fn tokio_can_pause() -> bool {
+    fn pause() -> bool {
+        false
+    }
+    fn returns_nothing<T>(_: fn() -> T) -> bool {
+        size_of::<T>() == 0
+    }
+    {
+        use tokio::time::*;
+        returns_nothing(pause)
+    }
+}
+
 #[inline]
-pub fn is_faked() -> bool {
+fn is_faked() -> bool {
     #[cfg(feature = "test-util")]
     return fake::current().is_some();
     #[cfg(not(feature = "test-util"))]
     false
 }
 
-/// Tokio's time, if it has left the system's. Tokio offers no way to ask but to compare them.
+/// Tokio's time, if a test has paused or moved it. The only way to find out is to compare it with
+/// the system's.
 pub(super) fn paused() -> Option<Time> {
     let (before, tokio, after) = (Instant::now(), instant(), Instant::now());
     (!(before..=after).contains(&tokio)).then(|| from_instant(tokio))

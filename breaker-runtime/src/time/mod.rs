@@ -1,8 +1,13 @@
 //! Points and stretches of time, and the clocks that give them.
 
 pub mod clock;
+mod deadline;
 #[cfg(feature = "test-util")]
 pub mod fake;
+mod stamp;
+
+pub use deadline::Deadline;
+pub use stamp::Stamp;
 
 use std::ops::Add;
 use std::time::Duration;
@@ -12,7 +17,7 @@ use std::time::Duration;
 pub struct Time(pub u64);
 
 impl Time {
-    /// Zero if `earlier` is in fact later.
+    /// Gives zero if `earlier` is in fact later.
     #[inline]
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))
@@ -53,8 +58,8 @@ impl Wait {
         self.length.saturating_sub(now.since(self.start))
     }
 
-    /// A wait begun on a test's clock may start in this clock's future. It then starts now, so
-    /// that it still ends.
+    /// A wait that began on a test's clock may seem to start in the future. It is then moved to
+    /// start now, so that it still ends.
     pub fn is_over(&mut self, now: Time) -> bool {
         self.start = self.start.min(now);
         now >= self.end()

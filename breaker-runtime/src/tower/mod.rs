@@ -123,9 +123,9 @@ where
 
     #[inline(always)]
     fn call(&mut self, request: Request) -> Self::Future {
-        let Guard { breaker, classifiers, limit } = &self.layer.guard;
+        let Guard { breaker, classifiers, timeout } = &self.layer.guard;
         let call = self.layer.key.call(breaker, &request);
-        Judged::new(call.start(*limit, || self.inner.call(request)), classifiers.clone())
+        Judged::new(call.start(*timeout, || self.inner.call(request)), classifiers.clone())
     }
 }
 

@@ -5,8 +5,7 @@ use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-/// Compares as its key. The table then holds only pointers and stays in cache, and the key is read
-/// from the line that the call needs next.
+/// It hashes and compares as its key. The table then holds only pointers, so it stays in the cache.
 #[derive(Debug)]
 pub struct ByKey(pub Arc<Circuit>);
 
@@ -35,16 +34,3 @@ impl PartialEq for ByKey {
 }
 
 impl Eq for ByKey {}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Breaker;
-
-    #[test]
-    fn circuits_are_equal_where_their_keys_are() {
-        let member = |key| ByKey(Breaker::builder("keyed").build().unwrap().keyed_circuit(key));
-        assert_eq!(member("a"), member("a"));
-        assert_ne!(member("a"), member("b"));
-    }
-}

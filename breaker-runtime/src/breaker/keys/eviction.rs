@@ -1,21 +1,30 @@
-//! Chooses the key that gives way to a new one, in constant time on average.
+//! Chooses the key that makes room for a new one. Its cost does not grow with the number of keys.
 
 use crate::circuit::Circuit;
 use crate::observe::State;
-use crate::time::Time;
-use crate::time::clock;
+use crate::time::{Time, clock};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Holds each kept key's circuit once.
+/// Each search looks at this many circuits at most. The next search goes on from where it stopped.
+const MAX_STEPS: usize = 64;
+
+/// Tries to remove a circuit from the map, and says whether it did. It must call the test once no
+/// caller can reach the circuit any more, and keep the circuit if the test fails.
+pub trait Remove: Fn(&Arc<Circuit>, &dyn Fn() -> bool) -> bool {}
+impl<F: Fn(&Arc<Circuit>, &dyn Fn() -> bool) -> bool> Remove for F {}
+
+/// Holds the circuit of each kept key once.
 #[derive(Debug, Default)]
 pub struct Eviction {
-    /// Circuits that were closed when last seen, oldest first.
+    /// The circuits that were closed when last seen, oldest first.
     closed: VecDeque<Arc<Circuit>>,
-    /// The others, by the end of their wait, so that a flood of new keys never walks over them.
+    /// The others, ordered by the end of their wait, so that a flood of new keys skips them.
     waiting: BTreeMap<(Time, usize), Arc<Circuit>>,
+    /// How often any circuit had closed when `waiting` was last checked for closed ones.
     closings_seen: u64,
+    searches_since_check: usize,
 }
 
 impl Eviction {
@@ -24,10 +33,14 @@ impl Eviction {
     }
 
     pub fn add(&mut self, circuit: Arc<Circuit>) {
+        self.add_not_before(circuit, Time(0));
+    }
+
+    fn add_not_before(&mut self, circuit: Arc<Circuit>, earliest: Time) {
         if circuit.last_state() == State::Closed {
             self.closed.push_back(circuit);
         } else {
-            let end = circuit.open_until().unwrap_or_else(clock::now);
+            let end = circuit.open_until().unwrap_or_else(clock::now).max(earliest);
             self.waiting.insert((end, Arc::as_ptr(&circuit).addr()), circuit);
         }
     }
@@ -38,40 +51,54 @@ impl Eviction {
         std::mem::take(&mut self.waiting).into_values().for_each(|circuit| self.add(circuit));
     }
 
-    /// Offers circuits to `remove` until it takes one: closed ones first, then those whose wait is
-    /// over. `remove` gets a test to repeat once no caller can reach the circuit.
-    pub fn evict_one(
-        &mut self,
-        closings: u64,
-        remove: impl Fn(&Arc<Circuit>, &dyn Fn() -> bool) -> bool,
-    ) -> bool {
-        if std::mem::replace(&mut self.closings_seen, closings) != closings {
-            let closed_again =
-                self.waiting.extract_if(.., |_, circuit| circuit.last_state() == State::Closed);
-            self.closed.extend(closed_again.map(|(_, circuit)| circuit));
-        }
+    /// Evicts a closed circuit, or else one whose wait is over. Says whether it found one.
+    pub fn evict_one(&mut self, closings: u64, remove: &impl Remove) -> bool {
+        self.find_closed_again(closings);
+        self.evict_closed(remove) || self.evict_waited_out(remove)
+    }
 
-        // A key that was used since the last lap is passed over once.
-        for _ in 0..2 * self.closed.len() {
+    /// This walks over all waiting circuits, so the more there are, the more rarely it runs.
+    fn find_closed_again(&mut self, closings: u64) {
+        self.searches_since_check = self.searches_since_check.saturating_add(1);
+        if closings == self.closings_seen
+            || self.searches_since_check < self.waiting.len() / MAX_STEPS
+        {
+            return;
+        }
+        (self.closings_seen, self.searches_since_check) = (closings, 0);
+        self.waiting.retain(|_, circuit| {
+            let is_closed = circuit.last_state() == State::Closed;
+            self.closed.extend(is_closed.then(|| Arc::clone(circuit)));
+            !is_closed
+        });
+    }
+
+    /// The first lap spares the keys that were used since they were last checked.
+    fn evict_closed(&mut self, remove: &impl Remove) -> bool {
+        let lap = self.closed.len().min(MAX_STEPS);
+        for step in 0..2 * lap {
             let Some(circuit) = self.closed.pop_front() else { break };
-            if !circuit.used.swap(false, Relaxed)
-                && remove(&circuit, &|| circuit.last_state() == State::Closed)
-            {
+            let is_spared = circuit.used.swap(false, Relaxed) && step < lap;
+            if !is_spared && remove(&circuit, &|| circuit.last_state() == State::Closed) {
                 return true;
             }
             self.add(circuit);
         }
+        false
+    }
 
+    fn evict_waited_out(&mut self, remove: &impl Remove) -> bool {
         let now = clock::now();
         let mut kept: Vec<Arc<Circuit>> = Vec::new();
-        let evicted =
-            self.waiting.extract_if(..=(now, usize::MAX), |_, _| true).any(|(_, circuit)| {
-                let removed =
-                    remove(&circuit, &|| circuit.open_until().is_none_or(|end| end <= now));
-                kept.extend((!removed).then_some(circuit));
-                removed
-            });
-        kept.into_iter().for_each(|circuit| self.add(circuit));
+        let mut evicted = false;
+        while !evicted && kept.len() < MAX_STEPS {
+            let first = self.waiting.first_entry().filter(|first| first.key().0 <= now);
+            let Some(circuit) = first.map(|first| first.remove()) else { break };
+            evicted = remove(&circuit, &|| circuit.open_until().is_none_or(|end| end <= now));
+            kept.extend((!evicted).then_some(circuit));
+        }
+        // These are in use. They go behind the others whose wait is over.
+        kept.into_iter().for_each(|circuit| self.add_not_before(circuit, now));
         evicted
     }
 }

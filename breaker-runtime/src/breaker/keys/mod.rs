@@ -21,9 +21,9 @@ const OVERFLOW: &str = "(overflow)";
 #[derive(Debug)]
 pub struct Keys {
     circuits: DashSet<ByKey, foldhash::fast::RandomState>,
-    /// Its lock also orders all changes to `circuits`.
+    /// This lock is also held for every change to `circuits`.
     eviction: Mutex<Eviction>,
-    /// Serves new keys while no kept one can go. Made on first need, under that lock.
+    /// New keys share this circuit while no kept key can be evicted.
     overflow: OnceCell<Arc<Circuit>>,
     core: Arc<BreakerCore>,
 }
@@ -43,12 +43,12 @@ impl Keys {
         text::with_text(key, |text| self.circuit_named(text))
     }
 
-    /// The circuit for a key's text as [`Circuit::key`] holds it.
+    /// The circuit for a key's text, in the shortened form that [`Circuit::key`] holds.
     pub fn circuit_named(&self, text: &str) -> Arc<Circuit> {
         self.find(text).unwrap_or_else(|| self.insert(text))
     }
 
-    /// As [`circuit_named`](Self::circuit_named), but never the overflow.
+    /// As [`circuit_named`](Self::circuit_named), but gives `None` in place of the overflow circuit.
     #[cfg(feature = "redis")]
     pub fn keep(&self, text: &str) -> Option<Arc<Circuit>> {
         let _safe_from_eviction = self.circuit_named(text);
@@ -81,8 +81,8 @@ impl Keys {
         circuit
     }
 
-    /// Evicts what it can above a lowered `max_keys`. Once this returns, every circuit made under
-    /// the old settings is among [`all`](Self::all).
+    /// Evicts as many keys as it can after `max_keys` was lowered. Once this returns, every circuit
+    /// that was made under the old settings is in [`all`](Self::all).
     #[cfg(feature = "serde")]
     pub fn enforce_max_keys(&self) {
         let mut eviction = lock(&self.eviction);
@@ -92,19 +92,22 @@ impl Keys {
 
     fn shrink(&self, eviction: &mut Eviction, most: u32) -> bool {
         let remove = |circuit: &Arc<Circuit>, may_go: &dyn Fn() -> bool| {
-            // The map and the eviction order hold one reference each. A call or a handle is a third.
-            let idle = |kept: &ByKey| Arc::strong_count(&kept.0) == 2 && may_go();
+            // The map and the eviction order hold one reference each. A call or a handle adds more.
+            // A key with abandoned bodies stays, or its next call could abandon ever more.
+            let idle = |kept: &ByKey| {
+                Arc::strong_count(&kept.0) == 2 && kept.0.abandoned() == 0 && may_go()
+            };
             circuit.key.as_deref().is_some_and(|key| self.circuits.remove_if(key, idle).is_some())
         };
         while eviction.len() > most as usize {
-            if !eviction.evict_one(self.core.closings(), remove) {
+            if !eviction.evict_one(self.core.closings(), &remove) {
                 return false;
             }
         }
         true
     }
 
-    /// Holds one circuit at a time, because one that is held cannot be evicted.
+    /// The iterator holds one circuit at a time, because a circuit that is held cannot be evicted.
     pub fn kept(&self) -> impl Iterator<Item = Arc<Circuit>> + use<> {
         let circuits: Vec<Weak<Circuit>> =
             self.circuits.iter().map(|entry| Arc::downgrade(&entry.0)).collect();

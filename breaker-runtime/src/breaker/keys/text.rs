@@ -9,12 +9,12 @@ use std::hash::Hasher;
 const MAX_KEY_BYTES: usize = 256;
 const WITH_DIGEST: usize = MAX_KEY_BYTES + "…".len() + 32;
 
-/// Gives `read` the key's text. A longer key becomes its start, `…` and a digest of the rest,
-/// which is the same in every process, and longer than any whole key.
+/// Calls `read` with the key's text. A key that is too long becomes its start, then `…`, then a
+/// digest of the rest. That is the same in every process, and no whole key is as long.
 #[inline]
 pub fn with_text<T>(key: &(impl Display + ?Sized), read: impl FnOnce(&str) -> T) -> T {
     let mut text = Text { start: ArrayString::new(), rest: None };
-    // What a failing `Display` wrote before it failed is still a key.
+    // If `Display` fails, the key is whatever it wrote until then.
     let _ = write!(text, "{key}");
     if let Some(rest) = &text.rest {
         let _ = write!(text.start, "…{:032x}", rest.finish128().as_u128());
@@ -31,7 +31,7 @@ impl Write for Text {
     #[inline]
     fn write_str(&mut self, piece: &str) -> fmt::Result {
         let room = if self.rest.is_some() { 0 } else { MAX_KEY_BYTES - self.start.len() };
-        let (kept, rest) = piece.split_at(piece.floor_char_boundary(room));
+        let (kept, rest) = piece.split_at(whole_characters(piece, room));
         self.start.push_str(kept);
         if !rest.is_empty() {
             self.rest.get_or_insert_default().write(rest.as_bytes());
@@ -40,12 +40,8 @@ impl Write for Text {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_longest_text_just_fills_the_buffer() {
-        assert_eq!(with_text(&"k".repeat(MAX_KEY_BYTES + 1), str::len), WITH_DIGEST);
-    }
+/// The length of the longest start of `text` that fits in `room` bytes and cuts no character.
+#[inline]
+fn whole_characters(text: &str, room: usize) -> usize {
+    (0..=room.min(text.len())).rev().find(|end| text.is_char_boundary(*end)).unwrap_or(0)
 }

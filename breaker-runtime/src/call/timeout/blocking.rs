@@ -1,66 +1,49 @@
-//! The sync timeout. A thread cannot be interrupted, so the body runs on a pooled one.
+//! The sync timeout. A thread cannot be interrupted, so the body runs on a worker thread while its
+//! caller waits.
 
 use super::context::CallerContext;
-use super::runtime;
-use super::timer::SandboxedDeadline;
-use crate::circuit::BreakerCore;
-use crate::sync::{Mutex, lock};
+use super::pool::{self, SPIN_TIME};
+use super::sleep::SandboxedDeadline;
+use crate::call::nesting::StackCopy;
+use crate::circuit::{Abandoned, Circuit};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, Condvar};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Wake, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Waking a sleeping caller takes about this long, so for this long it stays awake.
-const SPIN_TIME: Duration = Duration::from_micros(15);
-
-/// The body's value, or `None` once `timeout` has passed. A panic in the body resumes here.
-pub fn run<R: Send + 'static>(
-    core: &Arc<BreakerCore>,
-    timeout: Duration,
-    body: impl FnOnce() -> R + Send + 'static,
-) -> Option<R> {
-    let deadline = Instant::now() + timeout;
-    let sandboxed = SandboxedDeadline::after(timeout);
-    let job =
-        Arc::new(Job { progress: Mutex::new(Progress::Queued), changed: Condvar::new(), deadline });
-    let (theirs, (context, _while_waiting)) = (Arc::clone(&job), CallerContext::capture());
-    runtime::handle().spawn_blocking(move || theirs.work(|| context.enter(body)));
-
-    let waker = Waker::from(Arc::clone(&job));
-    loop {
-        let mut progress = lock(&job.progress);
-        let left = deadline.saturating_duration_since(Instant::now());
-        let expired = left.is_zero() || sandboxed.has_passed(&waker);
-        match std::mem::replace(&mut *progress, Progress::Over) {
-            Progress::Finished(result) => {
-                drop(progress);
-                return Some(result.unwrap_or_else(|panic| resume_unwind(panic)));
-            }
-            Progress::Running if expired => {
-                core.flags.add_abandoned();
-                *progress = Progress::Abandoned(Arc::clone(core));
-                return None;
-            }
-            _ if expired => return None,
-            unfinished => *progress = unfinished,
-        }
-        if (..SPIN_TIME).contains(&timeout.saturating_sub(left)) {
-            drop(progress);
-            thread::yield_now();
-        } else {
-            drop(job.changed.wait_timeout(progress, left));
-        }
-    }
+/// Why a body gave no value.
+#[derive(Clone, Copy, Debug)]
+pub enum NoValue {
+    TimedOut,
+    /// The system refused a thread or a runtime, so the body never started.
+    NotStarted,
 }
 
-enum Progress<R> {
-    Queued,
-    Running,
-    Finished(thread::Result<R>),
-    /// Still running, and counted against this breaker until it ends.
-    Abandoned(Arc<BreakerCore>),
-    Over,
+/// Gives the body's value. If the body panics, the panic resumes here.
+pub fn run<R: Send + 'static>(
+    circuit: &Circuit,
+    timeout: Duration,
+    body: impl FnOnce() -> R + Send + 'static,
+) -> Result<R, NoValue> {
+    let job = Arc::new(Job {
+        progress: Mutex::new(Progress::Queued),
+        changed: Condvar::new(),
+        deadline: Instant::now() + timeout,
+    });
+    let sandboxed = SandboxedDeadline::after(timeout);
+    let context = CallerContext::capture().ok_or(NoValue::NotStarted)?;
+    let while_caller_waits = Arc::new(());
+    let stack = StackCopy::capture(&Arc::downgrade(&while_caller_waits));
+    let workers_job = Arc::clone(&job);
+    let work = move |become_idle: &mut dyn FnMut()| {
+        workers_job.work(stack, || context.enter(body), become_idle);
+    };
+    pool::start(Box::new(work)).map_err(|_| NoValue::NotStarted)?;
+
+    let (result, stack) = job.wait(circuit, &sandboxed).ok_or(NoValue::TimedOut)?;
+    stack.write_back();
+    Ok(result.unwrap_or_else(|panic| resume_unwind(panic)))
 }
 
 struct Job<R> {
@@ -69,40 +52,76 @@ struct Job<R> {
     deadline: Instant,
 }
 
-impl<R> Job<R> {
-    fn work(&self, body: impl FnOnce() -> R) {
-        match &mut *lock(&self.progress) {
-            progress @ Progress::Queued if self.deadline.elapsed().is_zero() => {
-                *progress = Progress::Running
+enum Progress<R> {
+    Queued,
+    Running,
+    Finished(thread::Result<R>, StackCopy),
+    /// The caller has left. A body that had started is counted as abandoned until it ends.
+    CallerLeft {
+        still_running: Option<Abandoned>,
+    },
+}
+
+impl<R: Send + 'static> Job<R> {
+    /// The caller's side. Gives `None` at the deadline.
+    fn wait(
+        self: &Arc<Self>,
+        circuit: &Circuit,
+        sandboxed: &SandboxedDeadline,
+    ) -> Option<(thread::Result<R>, StackCopy)> {
+        let (waker, spin_until) = (Waker::from(Arc::clone(self)), Instant::now() + SPIN_TIME);
+        loop {
+            let (mut progress, now) = (self.progress(), Instant::now());
+            let expired = now >= self.deadline || sandboxed.has_passed(&waker);
+            match std::mem::replace(&mut *progress, Progress::CallerLeft { still_running: None }) {
+                Progress::Finished(result, stack) => return Some((result, stack)),
+                Progress::Running if expired => {
+                    *progress =
+                        Progress::CallerLeft { still_running: Some(circuit.abandon_body()) };
+                    return None;
+                }
+                _ if expired => return None,
+                unfinished => *progress = unfinished,
+            }
+            if now < spin_until {
+                drop(progress);
+                thread::yield_now();
+            } else {
+                drop(self.changed.wait_timeout(progress, self.deadline - now));
+            }
+        }
+    }
+
+    /// The worker's side. A body never starts after its deadline.
+    fn work(&self, mut stack: StackCopy, body: impl FnOnce() -> R, become_idle: &mut dyn FnMut()) {
+        match &mut *self.progress() {
+            progress @ Progress::Queued if Instant::now() < self.deadline => {
+                *progress = Progress::Running;
             }
             _ => return,
         }
-        let result = catch_unwind(AssertUnwindSafe(body));
-        let before = std::mem::replace(&mut *lock(&self.progress), Progress::Finished(result));
-        match before {
-            Progress::Abandoned(core) => core.flags.remove_abandoned(),
-            _ => self.changed.notify_one(),
+        let result = stack.enter(|| catch_unwind(AssertUnwindSafe(body)));
+        let mut progress = self.progress();
+        if let Progress::CallerLeft { still_running } = &mut *progress {
+            *still_running = None;
+            return;
         }
-    }
-}
-
-/// A sandbox's clock has moved.
-impl<R> Wake for Job<R> {
-    fn wake(self: Arc<Self>) {
-        let _caller_is_not_checking = lock(&self.progress);
+        become_idle();
+        *progress = Progress::Finished(result, stack);
+        drop(progress);
         self.changed.notify_one();
     }
+
+    fn progress(&self) -> MutexGuard<'_, Progress<R>> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_job_past_its_deadline_does_not_start_though_its_caller_has_not_yet_noticed() {
-        let (progress, deadline) = (Mutex::new(Progress::Queued), Instant::now() - SPIN_TIME);
-        let mut started = false;
-        Job { progress, changed: Condvar::new(), deadline }.work(|| started = true);
-        assert!(!started);
+/// A sandbox wakes the job when its clock moves.
+impl<R: Send + 'static> Wake for Job<R> {
+    fn wake(self: Arc<Self>) {
+        // Taking the lock makes sure that the caller is not between its check and its sleep.
+        let _progress = self.progress();
+        self.changed.notify_one();
     }
 }

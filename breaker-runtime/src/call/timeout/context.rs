@@ -1,11 +1,10 @@
-//! What a sync body would have found on its caller's thread, carried to a worker.
+//! What a sync body would have found on its caller's thread, carried over to a worker thread.
 
-use crate::call::nesting::{self, Entered, Entry, Loan};
+use super::runtime;
 use tokio::runtime::Handle;
 
 pub struct CallerContext {
-    nesting: Vec<Entry>,
-    tokio: Option<Handle>,
+    tokio: Handle,
     #[cfg(feature = "tracing")]
     tracing: (tracing::Dispatch, tracing::Span),
     #[cfg(feature = "test-util")]
@@ -13,23 +12,19 @@ pub struct CallerContext {
 }
 
 impl CallerContext {
-    /// The caller keeps the loan for as long as it waits.
-    pub fn capture() -> (Self, Loan) {
-        let (nesting, loan) = nesting::lend();
-        let context = Self {
-            nesting,
-            tokio: Handle::try_current().ok(),
+    /// Gives `None` if the caller has no tokio runtime, and ours cannot be started.
+    pub fn capture() -> Option<Self> {
+        Some(Self {
+            tokio: Handle::try_current().ok().or_else(|| runtime::handle().cloned())?,
             #[cfg(feature = "tracing")]
             tracing: (tracing::dispatcher::get_default(Clone::clone), tracing::Span::current()),
             #[cfg(feature = "test-util")]
             sandbox: crate::testing::SandboxHandle::current(),
-        };
-        (context, loan)
+        })
     }
 
     pub fn enter<R>(self, body: impl FnOnce() -> R) -> R {
-        let _scope: Vec<Entered> = self.nesting.into_iter().map(Entry::enter).collect();
-        let _tokio = self.tokio.as_ref().map(Handle::enter);
+        let _tokio = self.tokio.enter();
         #[cfg(feature = "tracing")]
         let _dispatch = subscribe(&self.tracing.0);
         #[cfg(feature = "tracing")]
@@ -40,7 +35,8 @@ impl CallerContext {
     }
 }
 
-/// Once any subscriber has been set, even none, tracing stops forwarding events to `log` for good.
+/// Sets the caller's subscriber only if the program has one. Setting even an empty subscriber would
+/// stop tracing from forwarding events to the `log` crate, for the rest of the process.
 #[cfg(feature = "tracing")]
 fn subscribe(callers: &tracing::Dispatch) -> Option<tracing::dispatcher::DefaultGuard> {
     let is_set = |dispatch: &tracing::Dispatch| !dispatch.is::<tracing::subscriber::NoSubscriber>();

@@ -2,5 +2,6 @@
 
 pub mod blocking;
 mod context;
+mod pool;
 mod runtime;
-mod timer;
+mod sleep;

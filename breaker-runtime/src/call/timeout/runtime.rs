@@ -1,35 +1,29 @@
-//! The tokio runtime that is started on first need: its pool runs sync bodies that have a timeout,
-//! and its timer serves executors other than tokio.
+//! A tokio runtime of our own, started on first need. Its timer serves executors other than tokio,
+//! and a sync body finds it as the current runtime if its caller has none.
 
-use once_cell::sync::Lazy;
-use std::time::Duration;
+use once_cell::sync::OnceCell;
+use std::panic::catch_unwind;
 use tokio::runtime::{Builder, Handle};
 
-pub fn handle() -> &'static Handle {
-    static RUNTIME: Lazy<Handle> = Lazy::new(|| {
-        let runtime = Builder::new_current_thread()
-            // A body may find this runtime as the current one, so it must be a whole one.
-            .enable_all()
-            // Each breaker bounds its own abandoned bodies; a shared cap would let one starve another.
-            .max_blocking_threads(1 << 20)
-            .thread_stack_size(stack_size())
-            .thread_keep_alive(Duration::from_secs(2))
-            .thread_name("breaker-worker")
-            .build()
-            .expect("the system refused a runtime for circuit breaker timeouts");
-        let handle = runtime.handle().clone();
-        // Never dropped, so no hung body is waited for at exit.
-        std::thread::Builder::new()
-            .name("breaker-timer".to_owned())
-            .spawn(move || runtime.block_on(std::future::pending::<()>()))
-            .expect("the system refused a thread for circuit breaker timeouts");
-        handle
-    });
-    &RUNTIME
+/// Gives `None` if the system has no thread or file descriptor to spare. The next call tries again.
+pub fn handle() -> Option<&'static Handle> {
+    static RUNTIME: OnceCell<Handle> = OnceCell::new();
+    RUNTIME.get_or_try_init(|| start().ok_or(())).ok()
 }
 
-/// As much as a main thread usually has, since a body may come from there.
-fn stack_size() -> usize {
-    let asked = std::env::var("RUST_MIN_STACK").ok().and_then(|bytes| bytes.parse().ok());
-    asked.unwrap_or(0).max(8 << 20)
+fn start() -> Option<Handle> {
+    let (sender, started) = std::sync::mpsc::channel();
+    // The runtime is built on its own thread, because tokio panics if one is dropped inside a task.
+    let run = move || {
+        // A body may do I/O on this runtime, so it needs every driver. The one for signals panics
+        // if it gets no file descriptor.
+        let Ok(Ok(runtime)) = catch_unwind(|| Builder::new_current_thread().enable_all().build())
+        else {
+            return;
+        };
+        let _ = sender.send(runtime.handle().clone());
+        runtime.block_on(std::future::pending::<()>());
+    };
+    std::thread::Builder::new().name("breaker-timer".to_owned()).spawn(run).ok()?;
+    started.recv().ok()
 }

@@ -1,21 +1,22 @@
 //! A wait that any thread can check without a lock, mostly on the coarse clock.
 
+use super::clock::{COARSE_TICK, coarse, is_real, may_be_stopped, now};
+use super::{Time, Wait, nanos};
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Release};
-use crate::time::clock::{COARSE_TICK, coarse, is_faked, is_real, now};
-use crate::time::{Time, Wait, nanos};
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-/// Closer than this to the end, the coarse clock is not trusted: a busy host delays its ticks.
+/// This near to the end we read the precise clock, because a busy host delays the coarse one.
 const PRECISE_WITHIN: Duration = Duration::from_millis(50);
 
-/// The fields are not read as one. The reader checks afterwards that no writer was at work.
+/// The fields are not read atomically together. A reader that needs that checks afterwards that
+/// nobody was writing.
 #[derive(Debug, Default)]
 pub struct Deadline {
     start: AtomicU64,
     length: AtomicU64,
-    /// The end on the coarse clock, or zero where a test's clock rules.
+    /// The end on the coarse clock, or zero if the wait began on a test's clock.
     coarse_end: AtomicU64,
 }
 
@@ -31,15 +32,12 @@ impl Deadline {
         self.coarse_end.store(coarse_end.0, Release);
     }
 
-    /// The nanoseconds left, rounded up so that sleeping for it is enough. `None` if the wait is over, or
-    /// was begun on another clock.
+    /// The nanoseconds that are left, rounded up so that sleeping for that long is enough. It is
+    /// `None` if the wait is over, or began on another clock.
     #[inline(always)]
     pub fn left(&self) -> Option<NonZeroU64> {
         let left = self.coarse_end.load(Acquire).saturating_sub(coarse().0);
-        // A test may pause tokio's clock after the wait began. Finding out costs a precise reading,
-        // which only builds with debug assertions spend.
-        let is_under_test = || if cfg!(debug_assertions) { !is_real() } else { is_faked() };
-        if left <= nanos(PRECISE_WITHIN) || is_under_test() {
+        if left <= nanos(PRECISE_WITHIN) || may_be_stopped() {
             return self.precisely_left();
         }
         NonZeroU64::new((left + nanos(COARSE_TICK)).min(self.length.load(Acquire)))

@@ -1,7 +1,7 @@
-//! The async timeout. A body that is ready at once never arms it.
+//! The async timeout. Its timer is set only once the body is pending, which saves most of its cost.
 
 use super::runtime;
-use crate::call::future::{MaybeTimeout, Timer};
+use crate::call::timer::{MaybeTimeout, Timer};
 use crate::time::Time;
 use crate::time::clock::{self, COARSE_TICK};
 use breaker_options::MAX_DURATION;
@@ -46,7 +46,8 @@ impl Timer for Timeout {
 
     #[inline]
     fn start(self: Pin<&mut Self>) {
-        let this = self.project();
+        let mut this = self.project();
+        this.sleep.set(None);
         *this.started = clock::coarse();
         *this.sandboxed = SandboxedDeadline::after(*this.length);
     }
@@ -59,11 +60,18 @@ impl Timer for Timeout {
         }
         if this.sleep.is_none() {
             let left = left_after_first_poll(*this.length, *this.started);
-            let _ours = Handle::try_current().is_err().then(|| runtime::handle().enter());
+            let _entered = match Handle::try_current() {
+                Ok(_) => None,
+                Err(_) => match runtime::handle() {
+                    Some(ours) => Some(ours.enter()),
+                    None if left.is_zero() => return Poll::Ready(*this.length),
+                    None => return poll_again_soon(context),
+                },
+            };
             this.sleep.set(Some(sleep(left)));
         }
-        let mut sleep = this.sleep.as_pin_mut().expect("armed above");
-        // A body that spends the task's whole budget must not keep the timer from being seen.
+        let mut sleep = this.sleep.as_pin_mut().expect("the timer was set above");
+        // The timer must be seen even if the body has spent tokio's whole budget for the task.
         let polled = if coop::has_budget_remaining() {
             sleep.poll(context)
         } else {
@@ -73,14 +81,23 @@ impl Timer for Timeout {
     }
 }
 
-/// Charges a first poll that computed for long. It errs by a tick, towards the longer wait.
+/// The system has refused us a timer thread. The body has already started, so the only way to keep
+/// the deadline is to look at the clock again and again, until a thread can be had.
+#[cold]
+fn poll_again_soon(context: &Context<'_>) -> Poll<Duration> {
+    context.waker().wake_by_ref();
+    Poll::Pending
+}
+
+/// A first poll that took long is taken off the timeout. The result may be too long by one tick of
+/// the coarse clock, but is never too short.
 #[inline]
 fn left_after_first_poll(length: Duration, started: Time) -> Duration {
     let spent = clock::coarse().since(started + COARSE_TICK);
     if spent.is_zero() || !clock::is_real() { length } else { length.saturating_sub(spent) }
 }
 
-/// Lets a sandbox's `advance` end a timeout early. Empty without `test-util`.
+/// Lets a sandbox's `advance` end a timeout early. It is empty without `test-util`.
 #[derive(Debug, Default)]
 pub struct SandboxedDeadline(
     #[cfg(feature = "test-util")] Option<(std::sync::Arc<crate::time::fake::FakeClock>, Time)>,
