@@ -1,6 +1,6 @@
 //! A shop's product page, in front of two flaky dependencies, with all that operating it takes.
 //!
-//! `cargo run --example service [OVERRIDES.toml]` prints its addresses and runs until Ctrl-C.
+//! `cargo run --example service --features service [OVERRIDES.toml]` prints its addresses and runs until Ctrl-C.
 
 mod dependency;
 mod operations;
