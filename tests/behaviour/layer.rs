@@ -15,22 +15,23 @@ fn classifiers_apply_and_a_refused_request_never_reaches_the_service() {
     let (db, reached) = (named("db"), Cell::new(0));
     let layer = BreakerLayer::new(db.clone())
         .failure_if(|status: &u16| *status >= 500)
-        .ignore(|error: &u16| *error == 404)
+        .success_if(|error: &u16| *error == 404)
+        .ignore(|error: &u16| *error == 400)
         .open_for(|reply: &Status| (*reply == Err(429)).then_some(secs(500)));
     let mut service = layer.layer(service_fn(|reply: Status| {
         reached.set(reached.get() + 1);
         ready(reply)
     }));
-    for reply in [Ok(200), Ok(503), Err(404), Err(429)] {
+    for reply in [Ok(200), Ok(503), Err(404), Err(400), Err(429)] {
         assert_eq!(at_once(service.call(reply)), reply.map_err(Cause::Failed));
     }
     assert!(stopped(at_once(service.oneshot(Ok(200)))).retry_after() > Some(secs(400)));
-    assert_eq!(reached.get(), 4);
-    assert_eq!(totals(&db), "successes=1 failures=2 ignored=1 rejections=1 opened=1");
+    assert_eq!(reached.get(), 5);
+    assert_eq!(totals(&db), "successes=2 failures=2 ignored=1 rejections=1 opened=1");
 }
 
 #[test]
-fn every_way_to_drop_the_future_frees_its_place_once() {
+fn every_way_to_drop_the_future_frees_its_slot_once() {
     let db = breaker(|b| b.max_concurrent(1));
     let mut service = BreakerLayer::new(db.clone()).layer(service_fn(|()| pending::<Reply>()));
     let unpolled = service.call(());
@@ -55,7 +56,7 @@ fn a_panic_in_call_or_in_the_future_is_a_failure() {
 }
 
 #[test]
-fn two_layers_on_one_breaker_take_one_place() {
+fn two_layers_on_one_breaker_take_one_slot() {
     let layer = BreakerLayer::new(breaker(|b| b.max_concurrent(1)));
     let service = layer.layer(layer.layer(service_fn(ready::<Reply>)));
     assert_eq!(at_once(service.oneshot(Ok(()))), Ok(()));
@@ -63,6 +64,7 @@ fn two_layers_on_one_breaker_take_one_place() {
 
 #[test]
 fn readiness_is_the_inner_services_and_is_not_counted() {
+    #[derive(Clone)]
     struct Readiness(Poll<Reply>);
     impl Service<()> for Readiness {
         type Response = ();
@@ -106,4 +108,15 @@ async fn a_slow_response_times_out() {
     let got = tokio::time::timeout(HOUR, layer.layer(call).oneshot(())).await.unwrap();
     assert!(stopped(got).is_timeout());
     assert_eq!(start.elapsed(), secs(2));
+}
+
+#[test]
+fn the_inner_service_can_be_reached_and_closures_do_not_prevent_debug() {
+    let layer = BreakerLayer::new(named("db")).ignore(|_: &u8| true).key(|key: &u8| *key);
+    assert!(format!("{layer:?}").contains("\"db\""));
+    let mut service = layer.layer(1);
+    *service.get_mut() += 1;
+    assert_eq!(*service.get_ref(), 2);
+    assert!(format!("{service:?}").starts_with("BreakerService { inner: 2, breaker:"));
+    assert_eq!(service.into_inner(), 2);
 }

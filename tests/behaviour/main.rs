@@ -16,6 +16,8 @@ mod states;
 mod async_timeouts;
 #[cfg(feature = "tower")]
 mod layer;
+#[cfg(feature = "tower")]
+mod layer_readiness;
 #[cfg(feature = "tracing")]
 mod logs;
 #[cfg(feature = "metrics")]

@@ -16,6 +16,8 @@ pub struct BreakerInner {
     pub root: Arc<Circuit>,
     thread_roots: PerThread<Arc<ThreadLocalArc>>,
     keys: OnceCell<Keys>,
+    #[cfg(feature = "tower")]
+    pub(super) waiters: OnceCell<Arc<super::Waiters>>,
     /// The options as the program gives them. They apply again when an override is removed.
     #[cfg_attr(not(feature = "serde"), allow(dead_code))]
     pub declared: Options,
@@ -51,6 +53,8 @@ impl BreakerInner {
             root: Arc::new(Circuit::new(core, None)),
             thread_roots: PerThread::new(),
             keys: OnceCell::new(),
+            #[cfg(feature = "tower")]
+            waiters: OnceCell::new(),
             declared,
             declared_mode: Mode::Enforce,
             placement,
@@ -84,6 +88,15 @@ impl BreakerInner {
 
     pub fn circuits(&self) -> impl Iterator<Item = Arc<Circuit>> + use<> {
         self.keys.get().map(Keys::all).into_iter().flatten().chain([Arc::clone(&self.root)])
+    }
+
+    /// Makes a new mode known. This runs user code, so no lock may be held.
+    pub fn announce_mode(&self, mode: Mode) {
+        crate::observe::log::mode(&self.core().name, mode);
+        #[cfg(feature = "tower")]
+        if let Some(waiters) = self.waiters.get() {
+            waiters.wake_all();
+        }
     }
 
     /// Passes the core's settings on to every circuit. This may run listeners.

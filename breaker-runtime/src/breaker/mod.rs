@@ -7,6 +7,8 @@ mod inner;
 mod keys;
 mod path;
 mod snapshot;
+#[cfg(feature = "tower")]
+mod waiters;
 
 pub use builder::Builder;
 pub use declaration::{Declaration, Listed};
@@ -15,12 +17,14 @@ pub use inner::BreakerInner;
 #[cfg(feature = "redis")]
 pub use snapshot::FLEET_CONNECTED;
 pub use snapshot::{Snapshot, shown_state};
+#[cfg(feature = "tower")]
+pub use waiters::{Waiter, Waiters};
 
 use crate::call::Permit;
 use crate::circuit::Circuit;
 use crate::circuit::{Borrowed, CircuitRef};
 use crate::error::BreakerError;
-use crate::observe::{Mode, Reason, State, Subscription, Transition, log};
+use crate::observe::{Mode, Reason, State, Subscription, Transition};
 use breaker_options::Callers;
 use std::borrow::Cow;
 use std::fmt::{self, Display};
@@ -170,9 +174,9 @@ impl Breaker {
 
     /// Sets the mode, for every key.
     pub fn set_mode(&self, mode: Mode) {
-        let core = &self.circuit().core;
-        core.flags.set_mode(mode);
-        log::mode(&core.name, mode);
+        let inner = self.inner();
+        inner.core().flags.set_mode(mode);
+        inner.announce_mode(mode);
     }
 
     /// Calls `listener` for each transition of this breaker and its keys, once and in order. On a

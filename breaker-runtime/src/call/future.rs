@@ -55,15 +55,16 @@ impl<C: AsCircuit, F, T: Timer> AdmitFuture<C, F, T> {
         Self { body: Some(body), timer, circuit: Some(circuit), stage: Stage::New }
     }
 
-    /// Asks for admission now, and makes the body only if the call is admitted.
     #[cfg(feature = "tower")]
     #[inline(always)]
-    pub(super) fn eager(circuit: C, timer: T, body: impl FnOnce() -> F) -> Self {
-        let (body, stage) = match Admission::request(&circuit, timer.timeout()) {
-            Ok(mut admission) => (Some(admission.run(&circuit, body)), Stage::Admitted(admission)),
-            Err(rejection) => (None, Stage::Refused(rejection)),
-        };
-        Self { body, timer, circuit: Some(circuit), stage }
+    pub(super) fn admitted(circuit: C, timer: T, admission: Admission, body: F) -> Self {
+        Self { body: Some(body), timer, circuit: Some(circuit), stage: Stage::Admitted(admission) }
+    }
+
+    #[cfg(feature = "tower")]
+    #[inline(always)]
+    pub(super) fn refused(circuit: C, timer: T, rejection: Rejection) -> Self {
+        Self { body: None, timer, circuit: Some(circuit), stage: Stage::Refused(rejection) }
     }
 
     #[inline]

@@ -2,10 +2,10 @@
 
 mod admission;
 mod classify;
+#[cfg(feature = "tower")]
+mod early;
 mod finished;
 mod future;
-#[cfg(feature = "tower")]
-mod judged;
 mod marks;
 mod nesting;
 mod permit;
@@ -17,10 +17,10 @@ mod timer;
 pub use classify::{Classifier, Classifiers, Classify, Fallible, Plain, ReturnKind, Rules, Unset};
 pub use finished::Finished;
 pub use future::AdmitFuture;
-#[cfg(feature = "tower")]
-pub use judged::Judged;
 pub use permit::Permit;
 pub use timer::{MaybeTimeout, NoTimeout};
+#[cfg(feature = "tower")]
+pub use {admission::Rejection, timer::Timer};
 
 use crate::circuit::AsCircuit;
 use admission::Admission;
@@ -76,16 +76,5 @@ impl<C: AsCircuit> Call<C> {
         body: F,
     ) -> AdmitFuture<C, F, L::Timer> {
         AdmitFuture::lazy(self.0, timeout.timer(), body)
-    }
-
-    /// Asks for admission now, and makes the body's future only if the call is admitted.
-    #[cfg(feature = "tower")]
-    #[inline(always)]
-    pub(crate) fn start<L: MaybeTimeout, F: Future>(
-        self,
-        timeout: L,
-        body: impl FnOnce() -> F,
-    ) -> AdmitFuture<C, F, L::Timer> {
-        AdmitFuture::eager(self.0, timeout.timer(), body)
     }
 }

@@ -10,7 +10,7 @@ mod resolve;
 
 use crate::breaker::BreakerInner;
 use crate::error::ConfigError;
-use crate::observe::{Mode, log};
+use crate::observe::Mode;
 use crate::registry::instance::Registry;
 use crate::sync::lock;
 use breaker_options::Settings;
@@ -101,7 +101,7 @@ pub fn configure(overrides: &Overrides) -> Result<(), ConfigError> {
         if plan.mode(target) != applied.plan.mode(target) {
             let mode = plan.mode(target).unwrap_or(inner.declared_mode);
             inner.core().flags.set_mode(mode);
-            new_modes.push((&target.name, mode));
+            new_modes.push((inner, mode));
         }
     }
     applied.past.keep_named(targets.iter().filter(|target| plan.names(target)));
@@ -110,7 +110,7 @@ pub fn configure(overrides: &Overrides) -> Result<(), ConfigError> {
     // Listeners and log subscribers are user code, which must not run under the lock.
     drop(applied);
     new_settings.into_iter().for_each(|inner| inner.apply_settings());
-    new_modes.into_iter().for_each(|(name, mode)| log::mode(name, mode));
+    new_modes.into_iter().for_each(|(inner, mode)| inner.announce_mode(mode));
     Ok(())
 }
 

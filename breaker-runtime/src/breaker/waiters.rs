@@ -1,0 +1,81 @@
+//! Wakes the requests that wait for a service to be ready, when the breaker may start refusing them.
+
+use crate::breaker::BreakerInner;
+use crate::observe::State;
+use crate::sync::{Mutex, lock};
+use crate::time::{Time, clock};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::task::Waker;
+
+#[derive(Debug, Default)]
+pub struct Waiters {
+    wakers: Mutex<HashMap<u64, Waker>>,
+    next_id: AtomicU64,
+    /// The latest end of any key's wait. It is kept because finding it visits every key.
+    keys_open_until: Mutex<Option<Time>>,
+    keys_are_known: AtomicBool,
+}
+
+impl Waiters {
+    pub fn wake_all(&self) {
+        let wakers = std::mem::take(&mut *lock(&self.wakers));
+        wakers.into_values().for_each(Waker::wake);
+    }
+
+    fn of(inner: &BreakerInner) -> &Arc<Self> {
+        inner.waiters.get_or_init(|| {
+            let waiters = Arc::<Self>::default();
+            let listening = Arc::clone(&waiters);
+            let subscription = inner.core().announcer.listeners.add(move |transition| {
+                listening.keys_are_known.store(false, Release);
+                if transition.to == State::Open {
+                    listening.wake_all();
+                }
+            });
+            subscription.detach();
+            waiters
+        })
+    }
+
+    pub fn is_any_key_open(inner: &BreakerInner) -> bool {
+        let waiters = Self::of(inner);
+        let mut open_until = lock(&waiters.keys_open_until);
+        if !waiters.keys_are_known.swap(true, AcqRel) {
+            let open = inner
+                .circuits()
+                .filter(|circuit| circuit.key.is_some() && circuit.last_state() == State::Open);
+            *open_until = open.filter_map(|circuit| circuit.open_until()).max();
+        }
+        open_until.is_some_and(|end| clock::now() < end)
+    }
+}
+
+/// One request's entry among the waiters. Dropping it removes the entry.
+#[derive(Debug)]
+pub struct Waiter {
+    waiters: Arc<Waiters>,
+    id: u64,
+}
+
+impl Waiter {
+    pub fn new(inner: &BreakerInner) -> Self {
+        let waiters = Arc::clone(Waiters::of(inner));
+        Self { id: waiters.next_id.fetch_add(1, Relaxed), waiters }
+    }
+
+    /// Asks to be woken at the next opening. Call it before you read the state, or you may miss one.
+    pub fn register(&self, waker: &Waker) {
+        // A waker is the executor's code, so it is cloned and dropped outside the lock.
+        let waker = waker.clone();
+        let _replaced = lock(&self.waiters.wakers).insert(self.id, waker);
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        let _removed = lock(&self.waiters.wakers).remove(&self.id);
+    }
+}

@@ -1,0 +1,128 @@
+//! The future of one request.
+
+use super::wait::ReadinessWait;
+use super::{AsCause, ErrorType};
+use crate::call::{AdmitFuture, Call, Classifiers, MaybeTimeout, NoTimeout, Rejection, Rules};
+use crate::circuit::CircuitRef;
+use crate::error::Cause;
+use pin_project_lite::pin_project;
+use std::fmt;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use tower_service::Service;
+
+type Guarded<F, L> = AdmitFuture<CircuitRef<'static>, F, <L as MaybeTimeout>::Timer>;
+
+pin_project! {
+    /// The future of a [`BreakerService`](super::BreakerService). Dropping it cancels the call.
+    #[must_use = "futures do nothing unless polled"]
+    pub struct ResponseFuture<S: Service<Request>, Request, R = Rules, L: MaybeTimeout = NoTimeout, E = AsCause> {
+        // The admitted or refused call. It is `None` while the request is deferred.
+        #[pin]
+        call: Option<Guarded<S::Future, L>>,
+        // This is rare, so it is boxed to keep the future small.
+        deferred: Option<Box<Deferred<S, Request, L>>>,
+        classifiers: R,
+        error_type: PhantomData<E>,
+    }
+}
+
+/// A request that was accepted before the inner service was ready. It has no admission yet, so its
+/// wait holds no probe slot and does not count as a slow call.
+pub(super) struct Deferred<S, Request, L: MaybeTimeout> {
+    pub inner: S,
+    pub request: Request,
+    pub call: Call<CircuitRef<'static>>,
+    pub wait: ReadinessWait<L>,
+    pub timeout: L,
+}
+
+/// How the wait of a deferred request ended.
+enum WaitEnd<Error> {
+    Ready,
+    Failed(Error),
+    Refused(Rejection),
+}
+
+impl<S: Service<Request>, Request, L: MaybeTimeout> Deferred<S, Request, L> {
+    fn poll_wait(&mut self, context: &mut Context<'_>) -> Poll<WaitEnd<S::Error>> {
+        Poll::Ready(match self.inner.poll_ready(context) {
+            Poll::Ready(Ok(())) => WaitEnd::Ready,
+            Poll::Ready(Err(error)) => WaitEnd::Failed(error),
+            Poll::Pending => {
+                match (self.wait.has_timed_out(context), self.call.refusal(self.timeout)) {
+                    (_, Some(rejection)) => WaitEnd::Refused(rejection),
+                    (true, None) => WaitEnd::Refused(Rejection::Saturated),
+                    (false, None) => return Poll::Pending,
+                }
+            }
+        })
+    }
+
+    /// Polls until the request can be admitted or refused, and then takes it out of `slot`.
+    #[cold]
+    fn poll_call(
+        slot: &mut Option<Box<Self>>,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<Guarded<S::Future, L>, S::Error>> {
+        let mut deferred = slot.take().expect("a response future was polled after it finished");
+        let Poll::Ready(end) = deferred.poll_wait(context) else {
+            *slot = Some(deferred);
+            return Poll::Pending;
+        };
+        let Self { mut inner, request, call, timeout, .. } = *deferred;
+        Poll::Ready(match end {
+            WaitEnd::Ready => Ok(call.start(timeout, || inner.call(request))),
+            WaitEnd::Refused(rejection) => Ok(call.refuse(timeout, rejection)),
+            WaitEnd::Failed(error) => Err(error),
+        })
+    }
+}
+
+impl<S: Service<Request>, Request, R, L: MaybeTimeout, E> ResponseFuture<S, Request, R, L, E> {
+    #[inline(always)]
+    pub(super) fn decided(call: Guarded<S::Future, L>, classifiers: R) -> Self {
+        Self { call: Some(call), deferred: None, classifiers, error_type: PhantomData }
+    }
+
+    pub(super) fn deferred(deferred: Deferred<S, Request, L>, classifiers: R) -> Self {
+        Self {
+            call: None,
+            deferred: Some(Box::new(deferred)),
+            classifiers,
+            error_type: PhantomData,
+        }
+    }
+}
+
+impl<S, Request, R, L, E> Future for ResponseFuture<S, Request, R, L, E>
+where
+    S: Service<Request>,
+    R: Classifiers<S::Response, S::Error>,
+    L: MaybeTimeout,
+    E: ErrorType<S::Error>,
+{
+    type Output = Result<S::Response, E::Error>;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut this = self.project();
+        if this.call.is_none() {
+            match ready!(Deferred::poll_call(this.deferred, context)) {
+                Ok(call) => this.call.set(Some(call)),
+                Err(error) => return Poll::Ready(Err(E::convert(Cause::Failed(error)))),
+            }
+        }
+        let call = this.call.as_pin_mut().expect("the call was set above");
+        Poll::Ready(ready!(call.poll(context)).direct(this.classifiers).map_err(E::convert))
+    }
+}
+
+impl<S: Service<Request>, Request, R, L: MaybeTimeout, E> fmt::Debug
+    for ResponseFuture<S, Request, R, L, E>
+{
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("ResponseFuture").finish_non_exhaustive()
+    }
+}

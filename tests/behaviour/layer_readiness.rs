@@ -1,0 +1,247 @@
+//! The tower layer over a service that is not always ready.
+
+use crate::support::*;
+use breaker_runtime::tower::BreakerLayer;
+use breaker_runtime::{Breaker, Cause, Mode, State};
+use std::future::{Ready, pending, ready};
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, Wake, Waker};
+use tower::limit::ConcurrencyLimit;
+use tower::util::ServiceFn;
+use tower::{Layer, Service, ServiceExt, service_fn};
+
+/// Takes one request at a time, and panics if it is called before it is ready.
+type Limited = ConcurrencyLimit<ServiceFn<fn(&'static str) -> Ready<Reply>>>;
+
+fn limited() -> Limited {
+    ConcurrencyLimit::new(service_fn(|_| ready(Ok(()))), 1)
+}
+
+/// Holds the only permit until the result is dropped.
+#[track_caller]
+fn occupy(inner: &Limited) -> Limited {
+    at_once(inner.clone().ready_oneshot()).unwrap()
+}
+
+fn is_ready<S: Service<&'static str>>(service: &mut S) -> bool {
+    service.poll_ready(&mut Context::from_waker(Waker::noop())).is_ready()
+}
+
+fn by_key(request: &&'static str) -> &'static str {
+    request
+}
+
+fn fixed() -> Breaker {
+    breaker(|b| b.max_failures(1).reset(HOUR))
+}
+
+#[derive(Default)]
+struct Wakes(AtomicUsize);
+
+impl Wake for Wakes {
+    fn wake(self: Arc<Self>) {
+        self.0.fetch_add(1, Relaxed);
+    }
+}
+
+/// Checks that `request` waits, is woken by `event`, and is then refused as open.
+#[track_caller]
+fn assert_refused_after(
+    request: impl Future<Output = Result<(), Cause<&'static str>>>,
+    event: impl FnOnce(),
+) {
+    let (mut request, wakes) = (pin!(request), Arc::<Wakes>::default());
+    let waker = Waker::from(Arc::clone(&wakes));
+    assert!(request.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+    event();
+    assert!(wakes.0.load(Relaxed) > 0, "the request was not woken");
+    assert!(stopped(at_once(request)).is_open());
+}
+
+#[test]
+fn an_open_circuit_refuses_without_waiting_and_a_closed_one_keeps_the_backpressure() {
+    let (db, inner) = (fixed(), limited());
+    let (_busy, service) = (occupy(&inner), BreakerLayer::new(db.clone()).layer(inner));
+    assert!(!is_ready(&mut service.clone()));
+    db.trip();
+    assert!(stopped(at_once(service.clone().oneshot("a"))).retry_after().is_some());
+    db.set_mode(Mode::Observe);
+    assert!(!is_ready(&mut service.clone()));
+    db.close();
+    db.set_mode(Mode::ForcedOpen);
+    assert!(stopped(at_once(service.oneshot("a"))).is_open());
+    assert_eq!(totals(&db), "rejections=2 opened=1");
+}
+
+#[test]
+fn a_waiting_request_is_refused_as_soon_as_its_circuit_opens() {
+    let (db, inner) = (fixed(), limited());
+    let (_busy, layer) = (occupy(&inner), BreakerLayer::new(db.clone()));
+    let (plain, keyed) = (layer.layer(inner.clone()), layer.key(by_key).layer(inner));
+    assert_refused_after(plain.clone().oneshot("a"), || fail(&db, 1));
+    db.close();
+    assert_refused_after(keyed.clone().oneshot("a"), || db.for_key("a").trip());
+    // Key `a` is open, so this one waits in its response future.
+    assert_refused_after(keyed.oneshot("b"), || db.for_key("b").trip());
+    assert_refused_after(plain.oneshot("a"), || db.set_mode(Mode::ForcedOpen));
+}
+
+#[test]
+fn an_open_key_is_refused_at_once_while_other_keys_wait_their_turn() {
+    let (db, inner) = (fixed(), limited());
+    let (busy, service) = (occupy(&inner), BreakerLayer::new(db.clone()).key(by_key).layer(inner));
+    db.for_key("a").trip();
+    assert!(stopped(at_once(service.clone().oneshot("a"))).is_open());
+    let other = started(service.clone().oneshot("b"));
+    db.for_key("a").close();
+    assert!(!is_ready(&mut service.clone()), "with no key open, the backpressure is back");
+    drop(busy);
+    assert_eq!(at_once(other), Ok(()));
+}
+
+#[test]
+fn no_kind_of_refusal_keeps_a_reservation() {
+    let (db, inner) = (breaker(|b| b.reset(HOUR).max_concurrent(1)), limited());
+    let layer = BreakerLayer::new(db.clone());
+    let (mut plain, mut keyed) =
+        (layer.layer(inner.clone()), layer.key(by_key).layer(inner.clone()));
+
+    assert!(is_ready(&mut plain));
+    let slot = db.acquire();
+    assert!(stopped(at_once(plain.call("a"))).is_saturated());
+    drop((slot, occupy(&inner)));
+
+    db.for_key("a").trip();
+    assert!(is_ready(&mut keyed));
+    assert!(stopped(at_once(keyed.call("a"))).is_open());
+    occupy(&inner);
+
+    assert!(is_ready(&mut plain));
+    db.trip();
+    assert!(stopped(at_once(plain.call("a"))).is_open());
+    let busy = occupy(&inner);
+
+    // A place in the queue for the permit is a reservation too.
+    db.close();
+    assert!(!is_ready(&mut plain));
+    db.trip();
+    assert!(is_ready(&mut plain));
+    assert!(stopped(at_once(plain.call("a"))).is_open());
+    drop(busy);
+    occupy(&inner);
+}
+
+#[test]
+fn a_circuit_that_closes_after_poll_ready_still_waits_for_the_inner_service() {
+    let (db, inner) = (fixed(), limited());
+    let (busy, mut service) = (occupy(&inner), BreakerLayer::new(db.clone()).layer(inner));
+    db.trip();
+    assert!(is_ready(&mut service));
+    db.close();
+    assert!(is_ready(&mut service), "a service that was ready stays so");
+    let response = started(service.call("a"));
+    assert!(!is_ready(&mut service));
+    drop(busy);
+    assert_eq!(at_once(response), Ok(()));
+    assert_eq!(totals(&db), "successes=1 opened=1");
+}
+
+#[test]
+fn a_readiness_error_reaches_a_deferred_request_and_is_not_counted() {
+    #[derive(Clone)]
+    struct Broken;
+    impl Service<&'static str> for Broken {
+        type Response = ();
+        type Error = &'static str;
+        type Future = Ready<Reply>;
+
+        fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Reply> {
+            Poll::Ready(DOWN)
+        }
+
+        fn call(&mut self, _: &'static str) -> Self::Future {
+            panic!("it was never ready")
+        }
+    }
+    let db = fixed();
+    let mut service = BreakerLayer::new(db.clone()).layer(Broken);
+    db.trip();
+    assert!(stopped(at_once(service.clone().oneshot("a"))).is_open());
+    assert!(is_ready(&mut service));
+    db.close();
+    assert_eq!(at_once(service.call("a")), Err(Cause::Failed("down")));
+    assert_eq!(totals(&db), "rejections=1 opened=1");
+}
+
+#[cfg(any(feature = "test-util", feature = "tokio"))]
+#[test]
+fn while_half_open_a_probe_waits_for_readiness_and_the_rest_are_refused() {
+    let clock = stop_clock();
+    let (db, inner) = (fixed(), limited());
+    let (busy, service) = (occupy(&inner), BreakerLayer::new(db.clone()).layer(inner));
+    db.trip();
+    clock.advance(HOUR);
+    let other_probe = db.acquire().unwrap();
+    assert!(stopped(at_once(service.clone().oneshot("a"))).is_open());
+    drop(other_probe);
+
+    let probe = started(service.oneshot("a"));
+    drop(busy);
+    assert_eq!((at_once(probe), db.state()), (Ok(()), State::Closed));
+}
+
+#[cfg(feature = "tokio")]
+#[tokio::test(start_paused = true)]
+async fn a_wait_that_outlasts_the_timeout_is_saturated_and_keeps_no_place_in_the_queue() {
+    let (db, inner) = (fixed(), limited());
+    let layer = BreakerLayer::new(db.clone()).timeout(secs(2)).key(by_key);
+    let (busy, mut service) = (occupy(&inner), layer.layer(inner.clone()));
+    for another_key_is_open in [false, false, true] {
+        if another_key_is_open {
+            db.for_key("other").trip();
+        }
+        let start = tokio::time::Instant::now();
+        let got = tokio::time::timeout(secs(60), (&mut service).oneshot("a")).await.unwrap();
+        assert!(stopped(got).is_saturated());
+        assert_eq!(start.elapsed(), secs(2));
+    }
+    drop(busy);
+    occupy(&inner);
+    assert_eq!(totals(&db), "rejections=3 opened=1");
+}
+
+#[cfg(feature = "tokio")]
+#[tokio::test(start_paused = true)]
+async fn time_in_the_queue_does_not_shorten_the_dependencys_timeout() {
+    let db = breaker(|b| b.max_failures(1).slow_call(secs(4)));
+    let inner = ConcurrencyLimit::new(
+        service_fn(async |()| Reply::Ok(tokio::time::sleep(secs(3)).await)),
+        1,
+    );
+    let service = BreakerLayer::new(db.clone()).timeout(secs(4)).layer(inner);
+    let both = tokio::join!(service.clone().oneshot(()), service.oneshot(()));
+    assert_eq!((both, totals(&db).as_str()), ((Ok(()), Ok(())), "successes=2"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_into_error_it_fits_between_towers_buffer_and_timeout() {
+    let service = tower::ServiceBuilder::new()
+        .buffer(4)
+        .layer(BreakerLayer::new(fixed()).into_error())
+        .timeout(secs(1))
+        .service_fn(|()| pending::<std::io::Result<()>>());
+    let error = async || tokio::spawn(service.clone().oneshot(())).await.unwrap().unwrap_err();
+    assert!(error().await.is::<tower::timeout::error::Elapsed>());
+    assert!(error().await.is::<breaker_runtime::BreakerError>());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_inner_box_error_works_inside_a_spawned_task() {
+    let inner = tower::timeout::Timeout::new(service_fn(ready::<std::io::Result<u8>>), secs(1));
+    let mut service = BreakerLayer::new(fixed()).into_error().layer(inner);
+    let task = tokio::spawn(async move { service.ready().await?.call(Ok(7)).await });
+    assert_eq!(task.await.unwrap().unwrap(), 7);
+}
