@@ -13,7 +13,11 @@ pub trait ReturnKind {
     type Error;
     fn view(returned: &Self::Return) -> Result<&Self::Value, &Self::Error>;
     fn split(returned: Self::Return) -> Result<Self::Value, Self::Error>;
-    fn wrap(value: Self::Value) -> Self::Return;
+    fn join(result: Result<Self::Value, Self::Error>) -> Self::Return;
+
+    fn wrap(value: Self::Value) -> Self::Return {
+        Self::join(Ok(value))
+    }
 }
 
 /// The kind of `Result<T, E>`.
@@ -32,8 +36,8 @@ impl<T, E> ReturnKind for Fallible<T, E> {
         returned
     }
 
-    fn wrap(value: T) -> Result<T, E> {
-        Ok(value)
+    fn join(result: Result<T, E>) -> Result<T, E> {
+        result
     }
 }
 
@@ -53,7 +57,8 @@ impl<T> ReturnKind for Plain<T> {
         Ok(returned)
     }
 
-    fn wrap(value: T) -> T {
+    fn join(result: Result<T, Infallible>) -> T {
+        let Ok(value) = result;
         value
     }
 }

@@ -6,6 +6,7 @@ use crate::circuit::{AsCircuit, Circuit, FailureKind, Outcome};
 use crate::error::{BreakerError, Cause};
 use crate::observe::{CauseKind, log};
 use crate::time::nanos;
+use std::convert::identity;
 use std::mem::ManuallyDrop;
 use std::time::Duration;
 
@@ -38,12 +39,10 @@ impl<C: AsCircuit, R> Finished<C, R> {
     ) -> Result<R, Cause<K::Error>> {
         let (circuit, kind, cause) = match self {
             Self::Returned(circuit, admission, returned) => {
-                match classify_and_report(&circuit, admission, classifiers, returned) {
-                    (Outcome::Failure(_), returned) => match K::split(returned) {
-                        Ok(_) => (circuit, CauseKind::BadReply, Cause::BadReply),
-                        Err(error) => (circuit, CauseKind::Error, Cause::Failed(error)),
-                    },
-                    (_, returned) => return Ok(returned),
+                match classify_and_report(&circuit, admission, classifiers, returned, identity) {
+                    (false, result) => return Ok(K::join(result)),
+                    (true, Ok(_)) => (circuit, CauseKind::BadReply, Cause::BadReply),
+                    (true, Err(error)) => (circuit, CauseKind::Error, Cause::Failed(error)),
                 }
             }
             Self::Rejected(circuit, rejection) => {
@@ -74,7 +73,7 @@ impl<C: AsCircuit, T, E> Finished<C, Result<T, E>> {
         classifiers: &impl Classify<Fallible<T, E>>,
         into_error: impl FnOnce(BreakerError) -> E,
     ) -> Result<T, E> {
-        self.finish(classifiers, |error| error, into_error)
+        self.finish(classifiers, identity, into_error)
     }
 
     /// Gives the result of a direct call.
@@ -92,8 +91,7 @@ impl<C: AsCircuit, T, E> Finished<C, Result<T, E>> {
     ) -> Result<T, X> {
         match self {
             Self::Returned(circuit, admission, returned) => {
-                // Rebuilding the result saves one copy of a large value, even if its type stays.
-                classify_and_report(&circuit, admission, classifiers, returned).1.map_err(failed)
+                classify_and_report(&circuit, admission, classifiers, returned, failed).1
             }
             Self::Rejected(circuit, rejection) => Err(rejected(rejection.into_error(&circuit))),
         }
@@ -118,23 +116,28 @@ impl<C: AsCircuit, R> Drop for Watched<C, R> {
     }
 }
 
+/// Gives whether the call failed, and its result with `map_error` applied.
 #[inline(always)]
-pub(super) fn classify_and_report<K: ReturnKind>(
+pub(super) fn classify_and_report<K: ReturnKind, X>(
     circuit: &Circuit,
     admission: Admission,
     classifiers: &impl Classify<K>,
     returned: K::Return,
-) -> (Outcome, K::Return) {
+    map_error: impl FnOnce(K::Error) -> X,
+) -> (bool, Result<K::Value, X>) {
     let outcome = admission.fail_on_panic(circuit, || classifiers.classify(&returned));
-    // Reporting never panics. `ManuallyDrop` removes the unwinding code that would drop the value,
-    // which would keep the value in memory.
-    if matches!(outcome, Outcome::Failure(_)) {
-        let failed = ManuallyDrop::new(returned);
-        let text = || classifiers.error_text(K::view(&failed).err()?);
-        admission.report_with_text(circuit, outcome, &text);
-        return (outcome, ManuallyDrop::into_inner(failed));
-    }
-    let returned = ManuallyDrop::new(returned);
-    admission.report(circuit, outcome);
-    (outcome, ManuallyDrop::into_inner(returned))
+    let result = match K::split(returned) {
+        Ok(value) => {
+            // Reporting never panics. `ManuallyDrop` removes the unwinding code that would drop the
+            // value, which would keep the value in memory.
+            let value = ManuallyDrop::new(value);
+            admission.report(circuit, outcome);
+            Ok(ManuallyDrop::into_inner(value))
+        }
+        Err(error) => {
+            admission.report_with_text(circuit, outcome, &|| classifiers.error_text(&error));
+            Err(map_error(error))
+        }
+    };
+    (matches!(outcome, Outcome::Failure(_)), result)
 }

@@ -6,10 +6,10 @@ mod classify;
 mod early;
 mod finished;
 mod future;
-mod marks;
 mod nesting;
 mod permit;
 mod report;
+mod state;
 #[cfg(feature = "tokio")]
 mod timeout;
 mod timer;

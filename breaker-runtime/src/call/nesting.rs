@@ -4,7 +4,7 @@
 //! call only while its body is polled. So the siblings of a `join!` are not nested in each other.
 
 use super::admission::Admission;
-use super::marks::Marks;
+use super::state::{CallState, Marks};
 use crate::circuit::{Circuit, Ticket};
 use crate::sync::cost::cold_path;
 use std::cell::{Cell, RefCell};
@@ -15,7 +15,7 @@ use std::sync::Weak;
 struct Frame {
     /// The address of the call's circuit, or [`NO_CALL`].
     circuit: usize,
-    admission: Admission,
+    call: Admission,
     /// The task that runs the call. It is noted only under [`PRIVILEGED`], because that takes time.
     task: Task,
 }
@@ -33,17 +33,49 @@ struct Enclosing {
 }
 
 thread_local! {
-    /// The top of the stack is kept apart, so that a call that is inside no other touches only this.
-    static TOP: Cell<Frame> = const { Cell::new(Frame::NONE) };
+    /// The circuit of the call on top of the stack. A plain call that is inside no other call writes
+    /// only this. Otherwise it has the bit [`HAS_DETAILS`], and the rest of the frame is below.
+    static TOP_CIRCUIT: Cell<usize> = const { Cell::new(NO_CALL) };
+    static TOP_DETAILS: Cell<(Admission, Task)> = const { Cell::new((Frame::NONE.call, Task::NONE)) };
     static ENCLOSING: RefCell<Vec<Enclosing>> = const { RefCell::new(Vec::new()) };
 }
 
+/// The address of a circuit is even, so this bit is free.
+const HAS_DETAILS: usize = 1;
+
+/// The frame of a plain call has no ticket, until a nested call gives it one.
+#[inline]
+fn top() -> Frame {
+    let circuit = TOP_CIRCUIT.get();
+    if circuit & HAS_DETAILS == 0 {
+        return Frame { circuit, ..Frame::NONE };
+    }
+    let (call, task) = TOP_DETAILS.get();
+    Frame { circuit: circuit - HAS_DETAILS, call, task }
+}
+
+#[inline]
+fn set_top(frame: Frame) {
+    TOP_CIRCUIT.set(if frame.circuit == NO_CALL { NO_CALL } else { frame.circuit + HAS_DETAILS });
+    TOP_DETAILS.set((frame.call, frame.task));
+}
+
 impl Frame {
-    const NONE: Self =
-        Self { circuit: NO_CALL, admission: Admission::plain(Ticket::VOID), task: Task::NONE };
+    const NONE: Self = Self {
+        circuit: NO_CALL,
+        call: Admission::pack(CallState::plain(Ticket::VOID)),
+        task: Task::NONE,
+    };
+
+    fn update<T>(&mut self, change: impl FnOnce(&mut CallState) -> T) -> T {
+        let mut call = self.call.unpack();
+        let result = change(&mut call);
+        self.call = Admission::pack(call);
+        result
+    }
 
     fn is_of_this_task(&self) -> bool {
-        !self.admission.marks.has(PRIVILEGED) || self.task == Task::current()
+        !self.call.unpack().marks.has(PRIVILEGED) || self.task == Task::current()
     }
 }
 
@@ -67,64 +99,82 @@ impl Task {
 /// Whether this thread is inside no guarded call at all.
 #[inline(always)]
 pub fn is_idle() -> bool {
-    TOP.get().circuit == NO_CALL
+    TOP_CIRCUIT.get() == NO_CALL
 }
 
-/// Puts a call on the stack, until [`Entered::leave`].
+/// Puts a call on the stack, until [`leave`].
 #[inline(always)]
-pub fn enter(circuit: &Circuit, admission: Admission) -> Entered {
-    let has_enclosing = !is_idle() && push_top();
-    let task = if admission.marks.has(PRIVILEGED) {
-        cold_path();
-        Task::current()
+pub fn enter(circuit: &Circuit, admission: Admission) {
+    if admission.is_plain() && is_idle() {
+        TOP_CIRCUIT.set(address(circuit));
     } else {
-        Task::NONE
+        cold_path();
+        push(circuit, admission);
+    }
+}
+
+/// Takes a call off the stack, and gives its admission with what nested calls have added to it.
+#[inline(always)]
+pub fn leave(circuit: &Circuit, admission: Admission) -> Admission {
+    if TOP_CIRCUIT.get() == address(circuit) {
+        TOP_CIRCUIT.set(NO_CALL);
+        admission
+    } else {
+        cold_path();
+        pop(admission)
+    }
+}
+
+#[inline(never)]
+fn push(circuit: &Circuit, admission: Admission) {
+    let mut call = admission.unpack();
+    // The stack is gone in the destructors of an exiting thread. The enclosing frame is then lost.
+    let push_top = |enclosing: &RefCell<Vec<Enclosing>>| {
+        enclosing.borrow_mut().push(Enclosing { frame: top(), caller: None });
     };
-    TOP.set(Frame { circuit: address(circuit), admission, task });
-    Entered { admission, has_enclosing }
+    call.marks.set(Marks::ENCLOSED, !is_idle() && ENCLOSING.try_with(push_top).is_ok());
+    let task = if call.marks.has(PRIVILEGED) { Task::current() } else { Task::NONE };
+    set_top(Frame { circuit: address(circuit), call: Admission::pack(call), task });
 }
 
-#[derive(Clone, Copy, Debug)]
-#[must_use]
-pub struct Entered {
-    admission: Admission,
-    has_enclosing: bool,
-}
-
-impl Entered {
-    /// Takes the call off the stack, with what nested calls have added to its admission.
-    #[inline(always)]
-    pub fn leave(self) -> Admission {
-        let top = TOP.get();
-        TOP.set(Frame { circuit: NO_CALL, ..top });
-        if self.has_enclosing {
-            pop_to_top();
+#[inline(never)]
+fn pop(entered: Admission) -> Admission {
+    let Frame { circuit, call, .. } = top();
+    let mut call = call.unpack();
+    TOP_CIRCUIT.set(NO_CALL);
+    if circuit == NO_CALL {
+        return entered;
+    }
+    if call.marks.has(Marks::ENCLOSED) {
+        call.marks.set(Marks::ENCLOSED, false);
+        if let Ok(Some(below)) = ENCLOSING.try_with(|enclosing| enclosing.borrow_mut().pop()) {
+            set_top(below.frame);
         }
-        // The frame is lost only in the destructors of an exiting thread, where no push works.
-        if top.circuit == NO_CALL { self.admission } else { top.admission }
     }
-}
-
-#[cold]
-fn push_top() -> bool {
-    let top = Enclosing { frame: TOP.get(), caller: None };
-    ENCLOSING.try_with(|enclosing| enclosing.borrow_mut().push(top)).is_ok()
-}
-
-#[cold]
-fn pop_to_top() {
-    if let Ok(Some(below)) = ENCLOSING.try_with(|enclosing| enclosing.borrow_mut().pop()) {
-        TOP.set(below.frame);
+    if call.ticket == Ticket::VOID {
+        call.ticket = entered.unpack().ticket;
     }
+    Admission::pack(call)
 }
 
 /// The innermost running call on `circuit`.
-#[inline]
-pub fn outer_call(circuit: &Circuit) -> Option<Admission> {
-    if is_idle() { None } else { find_running(circuit, |outer| Some(*outer)) }
+#[inline(always)]
+pub fn outer_call(circuit: &Circuit) -> Option<CallState> {
+    if is_on_stack(circuit) { find_running(circuit, |outer| Some(*outer)) } else { None }
 }
 
-pub fn update_outer_call(circuit: &Circuit, mut update: impl FnMut(&mut Admission)) {
+#[inline]
+fn is_on_stack(circuit: &Circuit) -> bool {
+    let is_below = |enclosing: &RefCell<Vec<Enclosing>>| {
+        enclosing.borrow().iter().any(|below| below.frame.circuit == address(circuit))
+    };
+    let top = TOP_CIRCUIT.get();
+    // A frame without details is the only one on the stack.
+    (top & !HAS_DETAILS) == address(circuit)
+        || (top & HAS_DETAILS != 0 && ENCLOSING.try_with(is_below) == Ok(true))
+}
+
+pub fn update_outer_call(circuit: &Circuit, mut update: impl FnMut(&mut CallState)) {
     find_running(circuit, |outer| {
         update(outer);
         Some(())
@@ -132,7 +182,7 @@ pub fn update_outer_call(circuit: &Circuit, mut update: impl FnMut(&mut Admissio
 }
 
 /// Updates every running call on `circuit`.
-pub fn update_outer_calls(circuit: &Circuit, mut update: impl FnMut(&mut Admission)) {
+pub fn update_outer_calls(circuit: &Circuit, mut update: impl FnMut(&mut CallState)) {
     find_running(circuit, |outer| {
         update(outer);
         None::<()>
@@ -153,8 +203,10 @@ pub fn take_held_successes(circuit: &Circuit) -> Option<(Ticket, u32)> {
 /// worker's copy of that call, so that it is not released a second time.
 pub fn return_slot(circuit: &Circuit) -> bool {
     let give_back = |frame: &mut Frame, _caller_waits: bool| {
-        let marks = &mut frame.admission.marks;
-        marks.has(Marks::SLOT_LENT).then(|| marks.replace(Marks::SLOT_LENT, Marks::SLOT))
+        frame.update(|call| {
+            let is_lender = call.marks.has(Marks::SLOT_LENT);
+            is_lender.then(|| call.marks.replace(Marks::SLOT_LENT, Marks::SLOT))
+        })
     };
     find(circuit, give_back).is_some()
 }
@@ -162,20 +214,20 @@ pub fn return_slot(circuit: &Circuit) -> bool {
 /// As [`find`], but only among the calls that the running code is really part of.
 fn find_running<T>(
     circuit: &Circuit,
-    mut visit: impl FnMut(&mut Admission) -> Option<T>,
+    mut visit: impl FnMut(&mut CallState) -> Option<T>,
 ) -> Option<T> {
     find(circuit, |frame, caller_waits| {
-        if caller_waits && frame.is_of_this_task() { visit(&mut frame.admission) } else { None }
+        if caller_waits && frame.is_of_this_task() { frame.update(&mut visit) } else { None }
     })
 }
 
 /// Visits the frames of `circuit` from the innermost one, until `visit` gives something.
 /// `visit` must run no code of the user's, since the stack is borrowed.
 fn find<T>(circuit: &Circuit, mut visit: impl FnMut(&mut Frame, bool) -> Option<T>) -> Option<T> {
-    let mut top = TOP.get();
+    let mut top = self::top();
     if top.circuit == address(circuit) {
         let found = visit(&mut top, true);
-        TOP.set(top);
+        set_top(top);
         if found.is_some() {
             return found;
         }
@@ -204,13 +256,13 @@ pub struct StackCopy(Vec<Enclosing>);
 #[cfg(feature = "tokio")]
 impl StackCopy {
     /// No circuit has this address. It marks a frame that no call is nested in.
-    const NO_CIRCUIT: usize = 1;
+    const NO_CIRCUIT: usize = 2;
 
     /// The copy counts for nested calls only while `caller` is alive.
     pub fn capture(caller: &Weak<()>) -> Self {
         let below = ENCLOSING.try_with(|enclosing| enclosing.borrow().clone());
         let mut frames = below.unwrap_or_default();
-        frames.push(Enclosing { frame: TOP.get(), caller: None });
+        frames.push(Enclosing { frame: top(), caller: None });
         for copy in &mut frames {
             copy.caller.get_or_insert_with(|| Weak::clone(caller));
             if !copy.frame.is_of_this_task() {
@@ -224,21 +276,21 @@ impl StackCopy {
     pub fn enter<T>(&mut self, body: impl FnOnce() -> T) -> T {
         self.0.iter_mut().for_each(|copy| copy.frame.task = Task::NONE);
         ENCLOSING.set(std::mem::take(&mut self.0));
-        TOP.set(Frame { circuit: Self::NO_CIRCUIT, ..Frame::NONE });
+        set_top(Frame { circuit: Self::NO_CIRCUIT, ..Frame::NONE });
         let value = body();
-        TOP.set(Frame::NONE);
+        set_top(Frame::NONE);
         self.0 = ENCLOSING.take();
         value
     }
 
     /// Back on the caller's thread, takes over what the worker's nested calls have added.
     pub fn write_back(mut self) {
-        if let Some(top) = self.0.pop() {
-            TOP.set(Frame { admission: top.frame.admission, ..TOP.get() });
+        if let Some(copy) = self.0.pop() {
+            set_top(Frame { call: copy.frame.call, ..top() });
         }
         let _ = ENCLOSING.try_with(|enclosing| {
             for (own, copy) in enclosing.borrow_mut().iter_mut().zip(self.0) {
-                own.frame.admission = copy.frame.admission;
+                own.frame.call = copy.frame.call;
             }
         });
     }

@@ -8,8 +8,8 @@
 //! - The outer call adds only what its nested calls could not see.
 
 use super::admission::Admission;
-use super::marks::Marks;
 use super::nesting;
+use super::state::{CallState, Marks};
 use crate::circuit::{Circuit, Failure, FailureKind, Outcome, Ticket, Timing};
 use crate::observe::{ErrorText, NO_ERROR_TEXT, Total};
 use crate::sync::cost::cold_path;
@@ -23,30 +23,54 @@ impl Admission {
     /// `text` is asked for only if this call opens the circuit and somebody listens.
     #[inline(always)]
     pub fn report_with_text(self, circuit: &Circuit, outcome: Outcome, text: ErrorText<'_>) {
-        let is_plain = self.marks == Marks::NONE;
         match outcome {
-            Outcome::Success if is_plain && circuit.success_is_noop() => {
+            Outcome::Success if self.is_plain() && circuit.success_is_noop() => {
                 circuit.core.totals.add(Total::Successes);
             }
-            Outcome::Success if is_plain => {
+            Outcome::Success if self.is_plain() => {
                 cold_path();
-                report_plain_success(circuit, self.ticket);
+                self.report_plain_success(circuit);
             }
-            Outcome::Failure(Failure { kind: FailureKind::Error, open_for: None }) if is_plain => {
-                report_plain_error(circuit, self.ticket, text);
+            Outcome::Failure(Failure { kind: FailureKind::Error, open_for: None })
+                if self.is_plain() =>
+            {
+                self.report_plain_error(circuit, text);
             }
-            _ => {
+            Outcome::Success => {
                 cold_path();
-                // Building a new value here keeps the fast path's copy in registers.
-                let Self { ticket, marks, held_successes, timing_index } = self;
-                let admission = Self { ticket, marks, held_successes, timing_index };
-                admission.report_slowly(circuit, outcome, text);
+                self.report_success(circuit);
             }
+            _ => self.report_any(circuit, outcome, text),
         }
     }
 
+    // The common results each have a function of their own, which does only what they need.
     #[inline(never)]
-    fn report_slowly(mut self, circuit: &Circuit, outcome: Outcome, text: ErrorText<'_>) {
+    fn report_plain_success(self, circuit: &Circuit) {
+        circuit.core.totals.add(Total::Successes);
+        circuit.report(self.unpack().ticket, Outcome::Success);
+    }
+
+    #[inline(never)]
+    fn report_plain_error(self, circuit: &Circuit, text: ErrorText<'_>) {
+        circuit.core.totals.add(Total::Failures);
+        circuit.report_with_text(self.unpack().ticket, Outcome::failure(FailureKind::Error), text);
+    }
+
+    #[inline(never)]
+    fn report_success(self, circuit: &Circuit) {
+        self.unpack().report(circuit, Outcome::Success, NO_ERROR_TEXT);
+    }
+
+    #[inline(never)]
+    fn report_any(self, circuit: &Circuit, outcome: Outcome, text: ErrorText<'_>) {
+        self.unpack().report(circuit, outcome, text);
+    }
+}
+
+impl CallState {
+    #[inline(always)]
+    fn report(mut self, circuit: &Circuit, outcome: Outcome, text: ErrorText<'_>) {
         let timing = self.stop_timing(circuit);
         // The slot comes first, because a listener that hears of this result may make a call.
         self.give_up_slot(circuit);
@@ -59,7 +83,9 @@ impl Admission {
         match evidence {
             Evidence::Successes(count @ 1..) => {
                 // A probe's own report comes last, because that is the one that may close.
-                circuit.report_successes(self.ticket.without_probe(), count - 1);
+                if count > 1 {
+                    circuit.report_successes(self.ticket.without_probe(), count - 1);
+                }
                 circuit.report(self.ticket, Outcome::Success);
             }
             Evidence::Successes(0) => circuit.report(self.ticket, Outcome::Ignored),
@@ -221,17 +247,4 @@ fn count_in_totals(circuit: &Circuit, outcome: Outcome, timing: Timing) {
     if matches!(outcome, Outcome::Failure(Failure { kind: FailureKind::Timeout, .. })) {
         totals.add(Total::Timeouts);
     }
-}
-
-// These two are the common results that change a circuit, so they skip the general path.
-#[inline(never)]
-fn report_plain_success(circuit: &Circuit, ticket: Ticket) {
-    circuit.core.totals.add(Total::Successes);
-    circuit.report(ticket, Outcome::Success);
-}
-
-#[inline(never)]
-fn report_plain_error(circuit: &Circuit, ticket: Ticket, text: ErrorText<'_>) {
-    circuit.core.totals.add(Total::Failures);
-    circuit.report_with_text(ticket, Outcome::failure(FailureKind::Error), text);
 }

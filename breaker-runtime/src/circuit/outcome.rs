@@ -4,7 +4,7 @@ use crate::observe::Reason;
 use std::time::Duration;
 
 /// Says which state admitted a call. Its result counts only while that state lasts.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket {
     pub generation: u32,
     /// The number of this probe within its generation, from 1. It is 0 for any other call.
@@ -14,6 +14,16 @@ pub struct Ticket {
 impl Ticket {
     /// For a call that runs, but whose result cannot change the state.
     pub const VOID: Self = Self { generation: u32::MAX, probe: 0 };
+
+    #[inline(always)]
+    pub const fn to_bits(self) -> u64 {
+        ((self.probe as u64) << 32) | self.generation as u64
+    }
+
+    #[inline(always)]
+    pub const fn from_bits(bits: u64) -> Self {
+        Self { generation: bits as u32, probe: (bits >> 32) as u32 }
+    }
 
     /// The ticket for calls that are nested in this one. They hold no probe slot themselves.
     pub const fn without_probe(self) -> Self {

@@ -45,7 +45,8 @@ struct Block {
 
 #[derive(Debug, Default)]
 struct Entry {
-    /// A call claims the entry by writing this.
+    /// A call claims the entry by writing its ticket here. The bits are inverted, so that no
+    /// ticket looks like [`UNUSED`].
     ticket: AtomicU64,
     started: AtomicU64,
 }
@@ -84,7 +85,7 @@ impl TimedCalls {
     /// Keeps a call from counting against the circuit if it hangs. Says whether it already has.
     pub fn excuse(&self, index: u32) -> bool {
         let entry = self.entry(index);
-        let void = |ticket: u64| (ticket != UNUSED).then_some(to_bits(Ticket::VOID));
+        let void = |ticket: u64| (ticket != UNUSED).then_some(!Ticket::VOID.to_bits());
         let _ = entry.ticket.fetch_update(AcqRel, Acquire, void);
         entry.started.load(Acquire) == COUNTED
     }
@@ -111,7 +112,7 @@ impl TimedCalls {
             if age <= limit {
                 greatest_age = greatest_age.max(age);
             } else if entry.started.compare_exchange(bits, COUNTED, AcqRel, Relaxed).is_ok() {
-                count(from_bits(ticket));
+                count(Ticket::from_bits(!ticket));
             }
         }
         self.earliest_start.store(now.earlier_by(greatest_age).to_bits(), Relaxed);
@@ -146,20 +147,10 @@ impl Entry {
     #[inline]
     fn claim(&self, ticket: Ticket, now: Stamp) -> bool {
         let claimed = self.ticket.load(Relaxed) == UNUSED
-            && self.ticket.compare_exchange(UNUSED, to_bits(ticket), Acquire, Relaxed).is_ok();
+            && self.ticket.compare_exchange(UNUSED, !ticket.to_bits(), Acquire, Relaxed).is_ok();
         if claimed {
             self.started.store(now.to_bits(), Release);
         }
         claimed
     }
-}
-
-/// The bits are inverted, so that no ticket looks like [`UNUSED`].
-#[inline]
-fn to_bits(ticket: Ticket) -> u64 {
-    !((u64::from(ticket.probe) << 32) | u64::from(ticket.generation))
-}
-
-fn from_bits(bits: u64) -> Ticket {
-    Ticket { generation: !bits as u32, probe: (!bits >> 32) as u32 }
 }

@@ -1,0 +1,106 @@
+//! What is known about a call in flight.
+
+use crate::circuit::Ticket;
+
+/// The unpacked form of an [`Admission`](super::admission::Admission), for the slow paths.
+#[derive(Clone, Copy, Debug)]
+pub struct CallState {
+    pub ticket: Ticket,
+    pub marks: Marks,
+    /// Successes of nested calls, which count once it is known how this call ends.
+    pub held_successes: u16,
+    /// Where the circuit keeps this call's start time, if it is marked as `TIMED`.
+    pub timing_index: u32,
+}
+
+impl CallState {
+    pub const fn plain(ticket: Ticket) -> Self {
+        Self { ticket, marks: Marks::NONE, held_successes: 0, timing_index: 0 }
+    }
+
+    /// Everything but the ticket, as one word. It is zero for a plain call.
+    #[inline(always)]
+    pub const fn extras(self) -> u64 {
+        (self.marks.0 as u64)
+            | ((self.held_successes as u64) << 16)
+            | ((self.timing_index as u64) << 32)
+    }
+
+    #[inline(always)]
+    pub fn with_extras(ticket: Ticket, extras: u64) -> Self {
+        Self {
+            ticket,
+            marks: Marks(extras as u16),
+            held_successes: (extras >> 16) as u16,
+            timing_index: (extras >> 32) as u32,
+        }
+    }
+}
+
+/// Everything that makes a call unusual, as a set of bits. A plain call has none of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Marks(u16);
+
+impl Marks {
+    pub const NONE: Self = Self(0);
+
+    /// The circuit admitted this call while half-open.
+    pub const PROBE: Self = Self(1);
+    /// The call is being timed for `slow_call`.
+    pub const TIMED: Self = Self(1 << 1);
+    /// The call was made inside another call on the same circuit, its *outer* call.
+    pub const NESTED: Self = Self(1 << 2);
+    /// The call's unfinished body is being dropped.
+    pub const ENDING: Self = Self(1 << 3);
+    /// There is another call below this one on the stack of `nesting.rs`.
+    pub const ENCLOSED: Self = Self(1 << 4);
+
+    /// The call holds a `max_concurrent` slot.
+    pub const SLOT: Self = Self(1 << 5);
+    /// Its slot belongs to its outer call, and goes back there.
+    pub const SLOT_BORROWED: Self = Self(1 << 6);
+    /// A nested call has its slot at the moment.
+    pub const SLOT_LENT: Self = Self(1 << 7);
+
+    /// At least one call was nested in this one.
+    pub const SAW_CALL: Self = Self(1 << 8);
+    /// A nested call did not return `Ok`.
+    pub const SAW_ERROR: Self = Self(1 << 9);
+    /// A nested call was slow.
+    pub const SAW_SLOW: Self = Self(1 << 10);
+    /// The last nested error was one that `success_if` matched.
+    pub const LAST_WAS_ACCEPTED: Self = Self(1 << 11);
+    /// The last nested error was a panic.
+    pub const LAST_WAS_PANIC: Self = Self(1 << 12);
+
+    /// Whether any of `marks` is in the set.
+    #[inline(always)]
+    pub const fn has(self, marks: Self) -> bool {
+        self.0 & marks.0 != 0
+    }
+
+    #[inline(always)]
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, marks: Self) {
+        self.0 |= marks.0;
+    }
+
+    #[inline]
+    pub fn replace(&mut self, old: Self, new: Self) {
+        self.0 = (self.0 & !old.0) | new.0;
+    }
+
+    #[inline]
+    pub fn set(&mut self, mark: Self, on: bool) {
+        self.replace(mark, if on { mark } else { Self::NONE });
+    }
+
+    /// `kind` is one of the `LAST_WAS` marks, or none.
+    pub fn note_nested_error(&mut self, kind: Self) {
+        self.replace(Self::LAST_WAS_ACCEPTED.or(Self::LAST_WAS_PANIC), Self::SAW_ERROR.or(kind));
+    }
+}
