@@ -79,7 +79,7 @@ pub fn publish() {
 
     facade::for_each_recorder(|recorder| {
         METRICS.iter().for_each(|metric| recorder.describe(metric));
-        let counters = published.to_recorder(recorder.address());
+        let counters = published.counters_of(recorder.address());
         for (name, figures) in &by_name {
             for (series, value) in figures.gauges() {
                 recorder.set_gauge(name, series, value);

@@ -16,7 +16,7 @@ pub struct Published(Vec<(usize, Counters)>);
 
 impl Published {
     /// A new recorder starts from zero, so it also learns of calls made before it was installed.
-    pub fn to_recorder(&mut self, address: usize) -> &mut Counters {
+    pub fn counters_of(&mut self, address: usize) -> &mut Counters {
         let known = self.0.iter().position(|(known, _)| *known == address);
         let counters = known.map(|index| self.0.remove(index).1).unwrap_or_default();
         if self.0.len() == MAX_RECORDERS {

@@ -13,6 +13,8 @@ use std::task::{Context, Poll, ready};
 use tower_service::Service;
 
 type Guarded<F, L> = AdmitFuture<CircuitRef<'static>, F, <L as MaybeTimeout>::Timer>;
+/// The error is from the inner service's `poll_ready`.
+type Decided<F, L, Error> = Result<Guarded<F, L>, Error>;
 
 pin_project! {
     /// The future of a [`BreakerService`](super::BreakerService). Dropping it cancels the call.
@@ -65,7 +67,7 @@ impl<S: Service<Request>, Request, L: MaybeTimeout> Deferred<S, Request, L> {
     fn poll_call(
         slot: &mut Option<Box<Self>>,
         context: &mut Context<'_>,
-    ) -> Poll<Result<Guarded<S::Future, L>, S::Error>> {
+    ) -> Poll<Decided<S::Future, L, S::Error>> {
         let mut deferred = slot.take().expect("a response future was polled after it finished");
         let Poll::Ready(end) = deferred.poll_wait(context) else {
             *slot = Some(deferred);
