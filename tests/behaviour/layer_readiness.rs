@@ -5,9 +5,9 @@ use breaker_runtime::tower::BreakerLayer;
 use breaker_runtime::{Breaker, Cause, Mode, State};
 use std::future::{Ready, pending, ready};
 use std::pin::pin;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 use tower::limit::ConcurrencyLimit;
 use tower::util::ServiceFn;
@@ -152,14 +152,14 @@ fn a_circuit_that_closes_after_poll_ready_still_waits_for_the_inner_service() {
 #[test]
 fn a_readiness_error_reaches_a_deferred_request_and_is_not_counted() {
     #[derive(Clone)]
-    struct Broken;
+    struct Broken(Arc<Mutex<Poll<Reply>>>);
     impl Service<&'static str> for Broken {
         type Response = ();
         type Error = &'static str;
         type Future = Ready<Reply>;
 
         fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Reply> {
-            Poll::Ready(DOWN)
+            *self.0.lock().unwrap()
         }
 
         fn call(&mut self, _: &'static str) -> Self::Future {
@@ -167,11 +167,13 @@ fn a_readiness_error_reaches_a_deferred_request_and_is_not_counted() {
         }
     }
     let db = fixed();
-    let mut service = BreakerLayer::new(db.clone()).layer(Broken);
+    let readiness = Arc::new(Mutex::new(Poll::Pending));
+    let mut service = BreakerLayer::new(db.clone()).layer(Broken(Arc::clone(&readiness)));
     db.trip();
     assert!(stopped(at_once(service.clone().oneshot("a"))).is_open());
     assert!(is_ready(&mut service));
     db.close();
+    *readiness.lock().unwrap() = Poll::Ready(DOWN);
     assert_eq!(at_once(service.call("a")), Err(Cause::Failed("down")));
     assert_eq!(totals(&db), "rejections=1 opened=1");
 }

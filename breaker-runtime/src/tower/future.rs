@@ -1,8 +1,9 @@
 //! The future of one request.
 
+use super::key::OwnedCall;
 use super::wait::ReadinessWait;
 use super::{AsCause, ErrorType};
-use crate::call::{AdmitFuture, Call, Classifiers, MaybeTimeout, NoTimeout, Rejection, Rules};
+use crate::call::{AdmitFuture, Classifiers, MaybeTimeout, NoTimeout, Rejection, Rules};
 use crate::circuit::CircuitRef;
 use crate::error::Cause;
 use pin_project_lite::pin_project;
@@ -35,7 +36,7 @@ pin_project! {
 pub(super) struct Deferred<S, Request, L: MaybeTimeout> {
     pub inner: S,
     pub request: Request,
-    pub call: Call<CircuitRef<'static>>,
+    pub call: OwnedCall,
     pub wait: ReadinessWait<L>,
     pub timeout: L,
 }
@@ -64,6 +65,7 @@ impl<S: Service<Request>, Request, L: MaybeTimeout> Deferred<S, Request, L> {
 
     /// Polls until the request can be admitted or refused, and then takes it out of `slot`.
     #[cold]
+    #[inline(never)]
     fn poll_call(
         slot: &mut Option<Box<Self>>,
         context: &mut Context<'_>,
@@ -88,13 +90,9 @@ impl<S: Service<Request>, Request, R, L: MaybeTimeout, E> ResponseFuture<S, Requ
         Self { call: Some(call), deferred: None, classifiers, error_type: PhantomData }
     }
 
-    pub(super) fn deferred(deferred: Deferred<S, Request, L>, classifiers: R) -> Self {
-        Self {
-            call: None,
-            deferred: Some(Box::new(deferred)),
-            classifiers,
-            error_type: PhantomData,
-        }
+    #[inline(always)]
+    pub(super) fn deferred(deferred: Box<Deferred<S, Request, L>>, classifiers: R) -> Self {
+        Self { call: None, deferred: Some(deferred), classifiers, error_type: PhantomData }
     }
 }
 

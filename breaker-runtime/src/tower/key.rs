@@ -5,6 +5,8 @@ use crate::call::{Call, Unset};
 use crate::circuit::CircuitRef;
 use std::fmt::Display;
 
+pub type OwnedCall = Call<CircuitRef<'static>>;
+
 /// Picks a request's circuit. It is [`Unset`] for no key, a closure, or a [`KeyRef`].
 ///
 /// Name it as a bound to write code that takes any [`BreakerLayer`](super::BreakerLayer).
@@ -13,21 +15,21 @@ pub trait KeyOf<Request> {
     const IS_KEYED: bool = true;
 
     #[doc(hidden)]
-    fn call(&self, breaker: &Breaker, request: &Request) -> Call<CircuitRef<'static>>;
+    fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall;
 }
 
 impl<Request> KeyOf<Request> for Unset {
     const IS_KEYED: bool = false;
 
     #[inline(always)]
-    fn call(&self, breaker: &Breaker, _: &Request) -> Call<CircuitRef<'static>> {
+    fn call(&self, breaker: &Breaker, _: &Request) -> OwnedCall {
         Call(breaker.owned_circuit())
     }
 }
 
 impl<Request, D: Display, G: Fn(&Request) -> D> KeyOf<Request> for G {
     #[inline(always)]
-    fn call(&self, breaker: &Breaker, request: &Request) -> Call<CircuitRef<'static>> {
+    fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall {
         Call(CircuitRef::Owned(breaker.keyed_circuit(&self(request))))
     }
 }
@@ -38,7 +40,7 @@ pub struct KeyRef<G>(pub(super) G);
 
 impl<Request, D: Display + ?Sized, G: Fn(&Request) -> &D> KeyOf<Request> for KeyRef<G> {
     #[inline(always)]
-    fn call(&self, breaker: &Breaker, request: &Request) -> Call<CircuitRef<'static>> {
+    fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall {
         Call(CircuitRef::Owned(breaker.keyed_circuit(self.0(request))))
     }
 }

@@ -1,6 +1,7 @@
 //! The service: when it is ready, and how it starts a call.
 
 use super::future::Deferred;
+use super::key::OwnedCall;
 use super::wait::ReadinessWait;
 use super::{AsCause, BreakerLayer, ErrorType, KeyOf, ResponseFuture};
 use crate::breaker::{Breaker, Guard, Waiters};
@@ -14,7 +15,7 @@ use tower_service::Service;
 /// A service behind a breaker. [`BreakerLayer`] makes one.
 ///
 /// While the circuit is closed, it is ready when the inner service is. While the circuit is open, it
-/// is ready at once, and `call` refuses the request without calling the inner service.
+/// does not wait for that, and refuses the request without calling the inner service.
 ///
 /// The inner service must be `Clone`. A ready service may have reserved capacity, such as a permit
 /// of a concurrency limit, and tower releases that only when the service is called or dropped. So
@@ -48,8 +49,28 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
         self.inner
     }
 
+    #[cold]
+    #[inline(never)]
+    fn end_wait(&mut self) {
+        self.wait = None;
+    }
+
+    /// Hands the inner service and its wait over to the response future.
+    #[cold]
+    #[inline(never)]
+    fn defer<Request>(&mut self, call: OwnedCall, request: Request) -> Box<Deferred<S, Request, L>>
+    where
+        S: Clone,
+    {
+        self.is_deferred = false;
+        let wait = self.wait.take().expect("a request is deferred only during a wait");
+        let timeout = self.layer.guard.timeout;
+        Box::new(Deferred { inner: self.take_inner(), request, call, wait, timeout })
+    }
+
     /// Keeps the caller waiting, unless the request may be refused without any more waiting.
     #[cold]
+    #[inline(never)]
     fn wait_or_defer(&mut self, is_keyed: bool, context: &mut Context<'_>) -> Poll<()> {
         let Guard { breaker, timeout, .. } = &self.layer.guard;
         let wait = self.wait.get_or_insert_with(|| ReadinessWait::start(breaker, *timeout));
@@ -82,13 +103,14 @@ where
     #[inline(always)]
     fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
         // Tower requires a service that has said it is ready to stay so until it is called.
-        if self.is_deferred || is_open(&self.layer.guard.breaker, K::IS_KEYED) {
-            self.is_deferred = true;
+        if self.is_deferred {
             return Poll::Ready(Ok(()));
         }
         match self.inner.poll_ready(context) {
             Poll::Ready(result) => {
-                self.wait = None;
+                if self.wait.is_some() {
+                    self.end_wait();
+                }
                 Poll::Ready(result.map_err(|error| E::convert(Cause::Failed(error))))
             }
             Poll::Pending => self.wait_or_defer(K::IS_KEYED, context).map(Ok),
@@ -102,18 +124,7 @@ where
         let call = self.layer.key.call(breaker, &request);
 
         if self.is_deferred {
-            self.is_deferred = false;
-            let (wait, inner) = (self.wait.take(), self.take_inner());
-            if let Some(rejection) = call.refusal(timeout) {
-                return ResponseFuture::decided(call.refuse(timeout, rejection), classifiers);
-            }
-            // The circuit takes this request after all, so its future waits for the inner service.
-            let wait =
-                wait.unwrap_or_else(|| ReadinessWait::start(&self.layer.guard.breaker, timeout));
-            return ResponseFuture::deferred(
-                Deferred { inner, request, call, wait, timeout },
-                classifiers,
-            );
+            return ResponseFuture::deferred(self.defer(call, request), classifiers);
         }
 
         let mut is_admitted = false;
@@ -125,20 +136,6 @@ where
             drop(self.take_inner());
         }
         ResponseFuture::decided(future, classifiers)
-    }
-}
-
-/// Whether every request would be refused now.
-#[inline(always)]
-fn is_open(breaker: &Breaker, is_keyed: bool) -> bool {
-    let circuit = breaker.circuit();
-    match circuit.core.flags.read().mode() {
-        Mode::ForcedOpen => true,
-        Mode::Observe => false,
-        // The last state is cheap to read, but does not show that the wait is over.
-        Mode::Enforce => {
-            !is_keyed && circuit.last_state() == State::Open && circuit.state() == State::Open
-        }
     }
 }
 
