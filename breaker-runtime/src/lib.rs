@@ -28,6 +28,7 @@
 //! | `tracing` (default) | An event for each transition, and for each cause that a fallback absorbs |
 //! | `serde` | `Overrides`, `Options`, and `Serialize` for [`Snapshot`] |
 //! | `metrics` | The `metrics` module: state and totals under Prometheus naming |
+//! | `stream` | `stream = true` and `Guard::call_stream`: a stream of results as one call |
 //! | `tower` | The `tower` module: a layer |
 //! | `redis` | The `fleet` module: state shared among replicas |
 //! | `test-util` | The `testing` module: fresh breakers and a fake clock |
@@ -62,6 +63,8 @@ pub mod __private;
 pub use breaker::{Breaker, Builder, CallFuture, Guard, Snapshot};
 pub use breaker_macros::circuit_breaker;
 pub use breaker_options::{Settings, Window};
+#[cfg(feature = "stream")]
+pub use call::CallStream;
 pub use call::{Classifiers, MaybeTimeout, NoTimeout, Permit, Rules, Unset};
 pub use error::{BreakerError, Cause, ConfigError};
 pub use observe::{Mode, Reason, State, Subscription, Transition};

@@ -41,3 +41,5 @@ mod nesting;
 mod reasons;
 #[cfg(any(feature = "test-util", feature = "tokio"))]
 mod slow_calls;
+#[cfg(all(feature = "stream", feature = "tokio"))]
+mod streams;

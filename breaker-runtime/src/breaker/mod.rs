@@ -7,6 +7,8 @@ mod inner;
 mod keys;
 mod path;
 mod snapshot;
+#[cfg(feature = "stream")]
+mod streams;
 #[cfg(feature = "tower")]
 mod waiters;
 

@@ -10,6 +10,8 @@ mod nesting;
 mod permit;
 mod report;
 mod state;
+#[cfg(feature = "stream")]
+mod stream;
 #[cfg(feature = "tokio")]
 mod timeout;
 mod timer;
@@ -18,6 +20,8 @@ pub use classify::{Classifier, Classifiers, Classify, Fallible, Plain, ReturnKin
 pub use finished::Finished;
 pub use future::AdmitFuture;
 pub use permit::Permit;
+#[cfg(feature = "stream")]
+pub use stream::CallStream;
 pub use timer::{MaybeTimeout, NoTimeout};
 #[cfg(feature = "tower")]
 pub use {admission::Rejection, timer::Timer};

@@ -68,12 +68,54 @@ impl Admission {
     }
 }
 
+/// A stream's call may be decided long before the stream ends.
+#[cfg(feature = "stream")]
+impl Admission {
+    pub(super) fn is_probe(self) -> bool {
+        self.unpack().marks.has(Marks::PROBE)
+    }
+
+    pub(super) fn is_reported(self) -> bool {
+        self.unpack().marks.has(Marks::REPORTED)
+    }
+
+    /// Ends the timing for `slow_call`, and says whether the call was slow.
+    pub(super) fn stop_timing(&mut self, circuit: &Circuit) -> bool {
+        let mut call = self.unpack();
+        let timing = call.stop_timing(circuit);
+        *self = Self::pack(call);
+        timing != Timing::InTime
+    }
+
+    /// Reports the call, but keeps its `max_concurrent` slot. The later [`report`](Self::report)
+    /// gives up that slot, and ignores its outcome.
+    pub(super) fn report_early(
+        &mut self,
+        circuit: &Circuit,
+        outcome: Outcome,
+        text: ErrorText<'_>,
+    ) {
+        let mut call = self.unpack();
+        let mut rest = CallState::plain(Ticket::VOID);
+        rest.marks = Marks::REPORTED;
+        for mark in [Marks::SLOT, Marks::SLOT_BORROWED, Marks::SLOT_LENT] {
+            rest.marks.set(mark, call.marks.has(mark));
+            call.marks.set(mark, false);
+        }
+        *self = Self::pack(rest);
+        Self::pack(call).report_any(circuit, outcome, text);
+    }
+}
+
 impl CallState {
     #[inline(always)]
     fn report(mut self, circuit: &Circuit, outcome: Outcome, text: ErrorText<'_>) {
         let timing = self.stop_timing(circuit);
         // The slot comes first, because a listener that hears of this result may make a call.
         self.give_up_slot(circuit);
+        if self.marks.has(Marks::REPORTED) {
+            return circuit.report_successes(self.ticket, self.held_successes.into());
+        }
         count_in_totals(circuit, outcome, timing);
 
         let mut evidence = self.evidence(outcome, timing);
@@ -93,14 +135,24 @@ impl CallState {
         }
     }
 
-    /// Ends the timing for `slow_call`.
+    /// Ends the timing for `slow_call`, if it still runs, and gives its result.
     #[inline(always)]
-    pub(super) fn stop_timing(&mut self, circuit: &Circuit) -> Timing {
-        if !self.marks.has(Marks::TIMED) {
-            return Timing::InTime;
+    fn stop_timing(&mut self, circuit: &Circuit) -> Timing {
+        if self.marks.has(Marks::TIMED) {
+            let result =
+                match circuit.timed_calls.finish(self.timing_index, circuit.core.slow_call()) {
+                    Timing::InTime => Marks::NONE,
+                    Timing::Slow => Marks::SLOW,
+                    Timing::CountedAsHung => Marks::COUNTED_AS_HUNG,
+                };
+            self.marks.replace(Marks::TIMED, result);
+            self.timing_index = 0;
         }
-        self.marks.set(Marks::TIMED, false);
-        circuit.timed_calls.finish(self.timing_index, circuit.core.slow_call())
+        match self.marks {
+            marks if marks.has(Marks::SLOW) => Timing::Slow,
+            marks if marks.has(Marks::COUNTED_AS_HUNG) => Timing::CountedAsHung,
+            _ => Timing::InTime,
+        }
     }
 
     #[inline(always)]

@@ -48,30 +48,36 @@ impl Marks {
     pub const PROBE: Self = Self(1);
     /// The call is being timed for `slow_call`.
     pub const TIMED: Self = Self(1 << 1);
+    /// Its timing has stopped, and it was slow.
+    pub const SLOW: Self = Self(1 << 2);
+    /// Its timing has stopped, and another caller had counted it as hung.
+    pub const COUNTED_AS_HUNG: Self = Self(1 << 3);
+    /// It is a stream that has been reported, and that still gives items.
+    pub const REPORTED: Self = Self(1 << 4);
     /// The call was made inside another call on the same circuit, its *outer* call.
-    pub const NESTED: Self = Self(1 << 2);
+    pub const NESTED: Self = Self(1 << 5);
     /// The call's unfinished body is being dropped.
-    pub const ENDING: Self = Self(1 << 3);
+    pub const ENDING: Self = Self(1 << 6);
     /// There is another call below this one on the stack of `nesting.rs`.
-    pub const ENCLOSED: Self = Self(1 << 4);
+    pub const ENCLOSED: Self = Self(1 << 7);
 
     /// The call holds a `max_concurrent` slot.
-    pub const SLOT: Self = Self(1 << 5);
+    pub const SLOT: Self = Self(1 << 8);
     /// Its slot belongs to its outer call, and goes back there.
-    pub const SLOT_BORROWED: Self = Self(1 << 6);
+    pub const SLOT_BORROWED: Self = Self(1 << 9);
     /// A nested call has its slot at the moment.
-    pub const SLOT_LENT: Self = Self(1 << 7);
+    pub const SLOT_LENT: Self = Self(1 << 10);
 
     /// At least one call was nested in this one.
-    pub const SAW_CALL: Self = Self(1 << 8);
+    pub const SAW_CALL: Self = Self(1 << 11);
     /// A nested call did not return `Ok`.
-    pub const SAW_ERROR: Self = Self(1 << 9);
+    pub const SAW_ERROR: Self = Self(1 << 12);
     /// A nested call was slow.
-    pub const SAW_SLOW: Self = Self(1 << 10);
+    pub const SAW_SLOW: Self = Self(1 << 13);
     /// The last nested error was one that `success_if` matched.
-    pub const LAST_WAS_ACCEPTED: Self = Self(1 << 11);
+    pub const LAST_WAS_ACCEPTED: Self = Self(1 << 14);
     /// The last nested error was a panic.
-    pub const LAST_WAS_PANIC: Self = Self(1 << 12);
+    pub const LAST_WAS_PANIC: Self = Self(1 << 15);
 
     /// Whether any of `marks` is in the set.
     #[inline(always)]

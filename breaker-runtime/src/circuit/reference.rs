@@ -4,17 +4,18 @@ use crate::circuit::Circuit;
 use std::ops::Deref;
 use std::sync::Arc;
 
-/// The call's code is generic over this, so that a plain borrow costs no drop glue.
+/// Any pointer to a circuit. A call is generic over it, so that a plain borrow costs nothing to drop.
 pub trait AsCircuit: Deref<Target = Circuit> {}
 impl<C: Deref<Target = Circuit>> AsCircuit for C {}
 
-/// A circuit that lives as long as its handle. A sandbox's copy of a static does not.
+/// A circuit that is borrowed from its `Breaker`. A sandbox's copy of a static breaker cannot be
+/// borrowed, so with `test-util` this may own the circuit.
 #[cfg(not(feature = "test-util"))]
 pub type Borrowed<'a> = &'a Circuit;
 #[cfg(feature = "test-util")]
 pub type Borrowed<'a> = CircuitRef<'a>;
 
-/// Borrowed where it can be, which spares a write to a reference count.
+/// A circuit that is borrowed where it can be, which saves a write to a reference count.
 #[derive(Debug)]
 pub enum CircuitRef<'a> {
     Borrowed(&'a Circuit),
@@ -22,7 +23,8 @@ pub enum CircuitRef<'a> {
     ThreadLocal(Arc<ThreadLocalArc>),
 }
 
-/// One thread's share of a circuit, whose reference count other threads rarely write.
+/// One thread's own reference to a circuit. Calls count their references to this, so that threads
+/// do not all write to the circuit's one reference count.
 #[derive(Debug)]
 #[repr(align(64))]
 pub struct ThreadLocalArc(pub Arc<Circuit>);
@@ -44,5 +46,12 @@ impl Deref for CircuitRef<'_> {
             Self::Owned(circuit) => circuit,
             Self::ThreadLocal(local) => &local.0,
         }
+    }
+}
+
+impl From<Arc<Circuit>> for CircuitRef<'_> {
+    #[inline(always)]
+    fn from(circuit: Arc<Circuit>) -> Self {
+        Self::Owned(circuit)
     }
 }
