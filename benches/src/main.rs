@@ -48,7 +48,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     report::rivals(&paths);
 
     let mut policies = measure(policies::rows());
-    policies.extend(measure(keys::rows()));
+    policies.extend(measure(vec![keys::flood()]));
     let fleet = fleet::row();
     if wanted(&fleet) {
         policies.extend(fleet::measure_joined(&fleet)?);

@@ -2,10 +2,10 @@
 
 use crate::contender::{Contender, Role};
 use crate::ours::{self, attribute, built, built_with, unguarded, unguarded_async};
-use crate::rivals;
 use crate::row::Goal::{self, Faster, Within};
 use crate::row::Row;
-use crate::work::{Dead, FALLBACK, Healthy, InTurn, Large, PendingOnce, RESET};
+use crate::work::{Dead, FALLBACK, Flaky, Healthy, InTurn, Large, PendingOnce, RESET, TIMEOUT};
+use crate::{keys, rivals};
 use breaker_runtime::circuit_breaker;
 use std::time::Duration;
 
@@ -52,10 +52,26 @@ pub fn rows() -> Vec<Row> {
         ours::call::<InTurn>(built());
         rivals::sync::<InTurn>()
     ]);
-    add("acquire() and success()", [Goal::None; 2], field![
+    add("acquire() on a built breaker", [Faster(2.0); 2], field![
         ours::acquire::<Healthy>(built());
         rivals::sync::<Healthy>()
     ]);
+    add("acquire() on a static breaker", [Faster(2.0); 2], field![
+        ours::acquire::<Healthy>(SHARED.clone());
+        rivals::sync::<Healthy>()
+    ]);
+    add("Count window, 1% failures", [Faster(2.0); 2], field![
+        attribute!(Flaky<100>, failure_rate = "50%", window = 100),
+        ours::call::<Flaky<100>>(built_with(|it| it.failure_rate(0.5).window(100)));
+        [rivals::recloser_call::<Flaky<100>>()]
+    ]);
+    add("slow_call", [Faster(2.0); 2], field![
+        attribute!(Healthy, slow_call = "10s"),
+        ours::call::<Healthy>(built_with(|it| it.slow_call(TIMEOUT)));
+        [rivals::failsafe_timing_each_call()]
+    ]);
+    add("64 text keys", [Faster(2.0); 2], keys::contenders::<64>);
+    add("10,000 text keys", [Faster(2.0); 2], keys::contenders::<{ keys::MAX_KEYS }>);
     add("Healthy call, 1 KiB value", [Goal::None; 2], field![
         unguarded::<Large>(),
         attribute!(Large),
@@ -69,7 +85,7 @@ pub fn rows() -> Vec<Row> {
         ours::layer::<Healthy>(built());
         rivals::asynchronous::<Healthy>()
     ]);
-    add("Async refusal", [Goal::None; 2], field![
+    add("Async refusal", [Faster(2.0); 2], field![
         attribute!(async Dead, reset = RESET),
         ours::call_async::<Dead>(built()),
         ours::layer::<Dead>(built());

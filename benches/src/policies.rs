@@ -2,9 +2,8 @@
 
 use crate::contender::{Contender, Role};
 use crate::ours::{attribute, built};
-use crate::rivals;
 use crate::row::{Goal, Row};
-use crate::work::{Absorbed, Answer, Dead, FALLBACK, Fault, Flaky, Healthy, InTurn, RESET, Work};
+use crate::work::{Absorbed, Answer, Dead, FALLBACK, Fault, Healthy, InTurn, RESET, Work};
 use breaker_runtime::{Breaker, circuit_breaker};
 use std::hint::black_box;
 use std::time::Duration;
@@ -61,17 +60,9 @@ pub fn rows() -> Vec<Row> {
         policy!("open_for, asked every other call", InTurn, open_for = |_| black_box(None::<Duration>)),
         policy!("fallback, taken every other call", InTurn => Absorbed<InTurn>, fallback = FALLBACK),
         policy!("fallback, taken while open", Dead => Absorbed<Dead>, reset = RESET, fallback = FALLBACK),
-        policy!("slow_call", Healthy, slow_call = "10s"),
         policy!("max_concurrent", Healthy, max_concurrent = 50),
-        policy!("max_reset, jitter and probes", Healthy, max_reset = "5m", jitter = "20%", probes = 3),
-        policy!("Count window of 100", Healthy, failure_rate = "50%", window = 100),
         policy!("Count window of 1,000,000", Healthy, failure_rate = "50%", window = 1_000_000)
             .warm_up(1_000_000),
-        Row::new("Count window of 100, 1% failures", Goal::None, || vec![
-            attribute!(Flaky<100>, failure_rate = "50%", window = 100),
-            rivals::recloser_call::<Flaky<100>>(),
-        ]),
-        policy!("Time window", Healthy, failure_rate = "50%", window = "30s"),
         Row::new("breaker = self.breaker, on &self", Goal::None, || method(|client, call| client.by_ref(call))),
         Row::new("breaker = self.breaker, on &mut self", Goal::None, || method(Client::by_mut)),
     ]

@@ -179,3 +179,24 @@ fn among_many_held_keys_an_idle_one_is_found_within_a_few_new_keys() {
     assert!(!is_kept("idle"));
     assert!(tries > 1, "one new key searched all the others");
 }
+
+#[test]
+fn the_first_few_keys_of_a_large_table_stay_through_a_flood() {
+    let db = breaker(|b| b.max_keys(64));
+    (0..1000).for_each(|key| succeed(&db.for_key(key), 1));
+    let kept = kept(&db);
+    assert!(kept.starts_with("0 1 938 "), "{kept}");
+    assert_eq!(db.keys().len(), 64);
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_lower_max_keys_evicts_the_first_keys_too() {
+    let (_isolated, db) = (isolate(), named("shrunk"));
+    (0..100).for_each(|key| succeed(&db.for_key(key), 1));
+    let overrides = toml::from_str("shrunk = { max_keys = 2 }").unwrap();
+    breaker_runtime::registry::configure(&overrides).unwrap();
+    assert_eq!(db.keys().len(), 2);
+    touch(&db, "0 a");
+    assert_eq!(kept(&db), "0 a");
+}

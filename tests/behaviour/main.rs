@@ -39,6 +39,8 @@ mod cancellation;
 mod nesting;
 #[cfg(any(feature = "test-util", feature = "tokio"))]
 mod reasons;
+#[cfg(all(feature = "tokio", target_os = "linux"))]
+mod shortages;
 #[cfg(any(feature = "test-util", feature = "tokio"))]
 mod slow_calls;
 #[cfg(all(feature = "stream", feature = "tokio"))]

@@ -53,9 +53,9 @@ pub struct Breaker(Handle);
 
 #[derive(Clone)]
 enum Handle {
-    /// Looked up at each use, because a sandbox has its own copy.
+    /// It is looked up at each use, because each sandbox has its own copy.
     Declared(&'static Declaration),
-    /// The circuit is the family's own, or one key's.
+    /// The circuit is the breaker's root circuit, or that of one key.
     Live(Arc<Circuit>, Arc<BreakerInner>),
 }
 
@@ -99,8 +99,16 @@ impl Breaker {
     }
 
     #[inline]
-    pub(crate) fn keyed_circuit(&self, key: &(impl Display + ?Sized)) -> Arc<Circuit> {
-        self.inner().keys().circuit(key)
+    pub(crate) fn keyed_circuit(&self, key: &(impl Display + ?Sized)) -> CircuitRef<'static> {
+        // A declared breaker lives for ever, unless it is a sandbox's copy, so it can lend a circuit.
+        let inner = match &self.0 {
+            Handle::Declared(declaration) => match declaration.inner() {
+                Cow::Borrowed(inner) => return inner.keys().circuit(key).into(),
+                copy => copy,
+            },
+            Handle::Live(_, inner) => Cow::Borrowed(inner),
+        };
+        CircuitRef::Owned(inner.keys().circuit(key).into_owned())
     }
 
     /// Asks for the right to make one call.
@@ -113,16 +121,17 @@ impl Breaker {
         Permit::request(self.owned_circuit())
     }
 
-    /// The breaker for one key, which has its own state and shares the settings, mode and totals.
+    /// A handle to the circuit of one key. It has its own state, and shares the breaker's settings,
+    /// mode and totals.
     ///
-    /// Keys with the same text are the same key. A key is not evicted while a handle to it lives.
+    /// Keys with the same text are the same key. A key is not evicted while a handle to it exists.
     #[must_use]
     pub fn for_key(&self, key: impl Display) -> Self {
         let inner = self.inner().into_owned();
-        Self(Handle::Live(inner.keys().circuit(&key), inner))
+        Self(Handle::Live(inner.keys().circuit(&key).into_owned(), inner))
     }
 
-    /// Each key that is kept, in order, with its state.
+    /// The keys that the breaker has now, sorted, each with its state.
     #[must_use]
     pub fn keys(&self) -> Vec<(String, State)> {
         let circuits = self.inner().keyed_circuits();
@@ -156,8 +165,8 @@ impl Breaker {
         Snapshot::take(circuit)
     }
 
-    /// Opens the circuit for `reset`, and those of the keys now kept. On a key's breaker, opens
-    /// that key alone.
+    /// Opens the circuit for `reset`, and the circuits of all present keys too. On the handle of
+    /// one key, it opens only that key.
     pub fn trip(&self) {
         // All calls of a function with `key` go to its keys, so no probe would close its root.
         let has_root = self.inner().placement.callers != Callers::Keyed;
@@ -168,8 +177,8 @@ impl Breaker {
         });
     }
 
-    /// Closes the circuit and those of its keys, and forgets their failures. On a key's breaker,
-    /// closes that key alone.
+    /// Closes the circuit and those of its keys, and forgets their failures. On the handle of one
+    /// key, it closes only that key.
     pub fn close(&self) {
         self.each_circuit(|circuit| circuit.step(|machine, _| machine.close(Reason::Manual)));
     }
@@ -181,10 +190,11 @@ impl Breaker {
         inner.announce_mode(mode);
     }
 
-    /// Calls `listener` for each transition of this breaker and its keys, once and in order. On a
-    /// key's breaker, for that key alone.
+    /// Calls `listener` for each transition of this breaker and its keys, once and in order. On the
+    /// handle of one key, it is called only for that key.
     ///
-    /// It runs outside every lock, mostly on a thread that caused a transition, and should be quick.
+    /// The listener runs outside every lock. It usually runs on the thread of the call that caused
+    /// the transition, so it should be quick.
     pub fn on_transition(
         &self,
         listener: impl Fn(&Transition) + Send + Sync + 'static,

@@ -1,6 +1,7 @@
 //! How a call holds its circuit.
 
 use crate::circuit::Circuit;
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -49,9 +50,12 @@ impl Deref for CircuitRef<'_> {
     }
 }
 
-impl From<Arc<Circuit>> for CircuitRef<'_> {
+impl<'a> From<Cow<'a, Arc<Circuit>>> for CircuitRef<'a> {
     #[inline(always)]
-    fn from(circuit: Arc<Circuit>) -> Self {
-        Self::Owned(circuit)
+    fn from(circuit: Cow<'a, Arc<Circuit>>) -> Self {
+        match circuit {
+            Cow::Borrowed(circuit) => Self::Borrowed(circuit),
+            Cow::Owned(circuit) => Self::Owned(circuit),
+        }
     }
 }

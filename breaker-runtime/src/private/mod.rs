@@ -32,10 +32,8 @@ pub use std::boxed::Box;
 
 use crate::breaker::Breaker;
 use crate::call::Call;
-use crate::circuit::Circuit;
 use crate::circuit::{Borrowed, CircuitRef};
 use std::fmt::Display;
-use std::sync::Arc;
 
 /// Keeps a [`Declaration`] in a static that the registry lists, and gives a reference to it.
 #[doc(hidden)]
@@ -69,7 +67,7 @@ pub fn owned_call(breaker: &Breaker) -> Call<CircuitRef<'static>> {
 }
 
 #[inline(always)]
-pub fn keyed_call(breaker: &Breaker, key: &(impl Display + ?Sized)) -> Call<Arc<Circuit>> {
+pub fn keyed_call(breaker: &Breaker, key: &(impl Display + ?Sized)) -> Call<CircuitRef<'static>> {
     Call(breaker.keyed_circuit(key))
 }
 

@@ -30,7 +30,7 @@ impl<Request> KeyOf<Request> for Unset {
 impl<Request, D: Display, G: Fn(&Request) -> D> KeyOf<Request> for G {
     #[inline(always)]
     fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall {
-        Call(CircuitRef::Owned(breaker.keyed_circuit(&self(request))))
+        Call(breaker.keyed_circuit(&self(request)))
     }
 }
 
@@ -41,6 +41,6 @@ pub struct KeyRef<G>(pub(super) G);
 impl<Request, D: Display + ?Sized, G: Fn(&Request) -> &D> KeyOf<Request> for KeyRef<G> {
     #[inline(always)]
     fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall {
-        Call(CircuitRef::Owned(breaker.keyed_circuit(self.0(request))))
+        Call(breaker.keyed_circuit(self.0(request)))
     }
 }

@@ -2,15 +2,17 @@
 
 mod by_key;
 mod eviction;
+mod resident;
 mod text;
 
-use crate::circuit::BreakerCore;
-use crate::circuit::Circuit;
+use crate::circuit::{BreakerCore, Circuit};
 use crate::sync::{Mutex, lock};
 use by_key::ByKey;
 use dashmap::DashSet;
 use eviction::Eviction;
 use once_cell::sync::OnceCell;
+use resident::Residents;
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
@@ -20,6 +22,8 @@ const OVERFLOW: &str = "(overflow)";
 
 #[derive(Debug)]
 pub struct Keys {
+    /// These are in `circuits` too, but not in `eviction`.
+    residents: Residents,
     circuits: DashSet<ByKey, foldhash::fast::RandomState>,
     /// This lock is also held for every change to `circuits`.
     eviction: Mutex<Eviction>,
@@ -31,6 +35,7 @@ pub struct Keys {
 impl Keys {
     pub fn new(core: &Arc<BreakerCore>) -> Self {
         Self {
+            residents: Residents::new(),
             circuits: DashSet::default(),
             eviction: Mutex::default(),
             overflow: OnceCell::new(),
@@ -39,8 +44,9 @@ impl Keys {
     }
 
     #[inline]
-    pub fn circuit(&self, key: &(impl Display + ?Sized)) -> Arc<Circuit> {
-        text::with_text(key, |text| self.circuit_named(text))
+    pub fn circuit(&self, key: &(impl Display + ?Sized)) -> Cow<'_, Arc<Circuit>> {
+        let resident = |text: &str| self.residents.get(text).map(Cow::Borrowed);
+        text::look_up(key, resident, |text| Cow::Owned(self.circuit_named(text)))
     }
 
     /// The circuit for a key's text, in the shortened form that [`Circuit::key`] holds.
@@ -70,14 +76,17 @@ impl Keys {
         if let Some(circuit) = self.find(text) {
             return circuit;
         }
-        if !self.shrink(&mut eviction, core.settings().max_keys - 1) {
+        let max_keys = core.settings().max_keys;
+        if !self.shrink(&mut eviction, max_keys - 1) {
             let make = || Arc::new(Circuit::new(Arc::clone(core), Some(OVERFLOW.into())));
             return Arc::clone(self.overflow.get_or_init(make));
         }
 
         let circuit = Arc::new(Circuit::new(Arc::clone(core), Some(text.into())));
         self.circuits.insert(ByKey(Arc::clone(&circuit)));
-        eviction.add(Arc::clone(&circuit));
+        if !self.residents.try_add(&circuit, max_keys) {
+            eviction.add(Arc::clone(&circuit));
+        }
         circuit
     }
 
@@ -86,8 +95,10 @@ impl Keys {
     #[cfg(feature = "serde")]
     pub fn enforce_max_keys(&self) {
         let mut eviction = lock(&self.eviction);
+        let max_keys = self.core.settings().max_keys;
+        self.residents.dismiss_if_too_many(max_keys, |circuit| eviction.add(circuit));
         eviction.sort_again();
-        self.shrink(&mut eviction, self.core.settings().max_keys);
+        self.shrink(&mut eviction, max_keys);
     }
 
     fn shrink(&self, eviction: &mut Eviction, most: u32) -> bool {
@@ -95,11 +106,13 @@ impl Keys {
             // The map and the eviction order hold one reference each. A call or a handle adds more.
             // A key with abandoned bodies stays, or its next call could abandon ever more.
             let idle = |kept: &ByKey| {
-                Arc::strong_count(&kept.0) == 2 && kept.0.abandoned() == 0 && may_go()
+                Arc::strong_count(&kept.0) == 2 + usize::from(self.residents.once_held(&kept.0))
+                    && kept.0.abandoned() == 0
+                    && may_go()
             };
             circuit.key.as_deref().is_some_and(|key| self.circuits.remove_if(key, idle).is_some())
         };
-        while eviction.len() > most as usize {
+        while eviction.len() + self.residents.len() > most as usize {
             if !eviction.evict_one(self.core.closings(), &remove) {
                 return false;
             }

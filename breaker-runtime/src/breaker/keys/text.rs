@@ -9,28 +9,42 @@ use std::hash::Hasher;
 const MAX_KEY_BYTES: usize = 256;
 const WITH_DIGEST: usize = MAX_KEY_BYTES + "…".len() + 32;
 
-/// Calls `read` with the key's text. A key that is too long becomes its start, then `…`, then a
-/// digest of the rest. That is the same in every process, and no whole key is as long.
+/// Gives the key's text to `find`, and then to `otherwise` if that finds nothing.
+///
+/// A key that is too long becomes its start, then `…`, then a digest of the rest. That is the same
+/// in every process, and no whole key is as long.
 #[inline]
-pub fn with_text<T>(key: &(impl Display + ?Sized), read: impl FnOnce(&str) -> T) -> T {
-    let mut text = Text { start: ArrayString::new(), rest: None };
+pub fn look_up<T>(
+    key: &(impl Display + ?Sized),
+    find: impl Fn(&str) -> Option<T>,
+    otherwise: impl FnOnce(&str) -> T,
+) -> T {
+    let mut text = Text { start: ArrayString::new(), rest: None, find, only_piece: None };
     // If `Display` fails, the key is whatever it wrote until then.
     let _ = write!(text, "{key}");
     if let Some(rest) = &text.rest {
         let _ = write!(text.start, "…{:032x}", rest.finish128().as_u128());
     }
-    read(&text.start)
+    let found = text.only_piece.unwrap_or_else(|| (text.find)(&text.start));
+    found.unwrap_or_else(|| otherwise(&text.start))
 }
 
-struct Text {
+struct Text<F, T> {
     start: ArrayString<WITH_DIGEST>,
     rest: Option<SipHasher13>,
+    find: F,
+    /// What `find` gave for the key, as long as that has been written in one piece. Most keys are,
+    /// and the piece is much quicker to read than a copy that has only just been made.
+    only_piece: Option<Option<T>>,
 }
 
-impl Write for Text {
+impl<F: Fn(&str) -> Option<T>, T> Write for Text<F, T> {
     #[inline]
     fn write_str(&mut self, piece: &str) -> fmt::Result {
         let room = if self.rest.is_some() { 0 } else { MAX_KEY_BYTES - self.start.len() };
+        let is_all_so_far = self.start.is_empty() && piece.len() <= room;
+        self.only_piece = is_all_so_far.then(|| (self.find)(piece));
+
         let (kept, rest) = piece.split_at(whole_characters(piece, room));
         self.start.push_str(kept);
         if !rest.is_empty() {

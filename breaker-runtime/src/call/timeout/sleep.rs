@@ -64,7 +64,9 @@ impl Timer for Timeout {
                 Ok(_) => None,
                 Err(_) => match runtime::handle() {
                     Some(ours) => Some(ours.enter()),
-                    None if left.is_zero() => return Poll::Ready(*this.length),
+                    None if left_on_coarse_clock(*this.length, *this.started).is_zero() => {
+                        return Poll::Ready(*this.length);
+                    }
                     None => return poll_again_soon(context),
                 },
             };
@@ -93,8 +95,13 @@ fn poll_again_soon(context: &Context<'_>) -> Poll<Duration> {
 /// the coarse clock, but is never too short.
 #[inline]
 fn left_after_first_poll(length: Duration, started: Time) -> Duration {
-    let spent = clock::coarse().since(started + COARSE_TICK);
-    if spent.is_zero() || !clock::is_real() { length } else { length.saturating_sub(spent) }
+    let left = left_on_coarse_clock(length, started);
+    if left == length || clock::is_real() { left } else { length }
+}
+
+#[inline]
+fn left_on_coarse_clock(length: Duration, started: Time) -> Duration {
+    length.saturating_sub(clock::coarse().since(started + COARSE_TICK))
 }
 
 /// Lets a sandbox's `advance` end a timeout early. It is empty without `test-util`.
