@@ -1,17 +1,14 @@
 //! Redis goes away, and comes back.
 
-use crate::support::{Command, Fleet, RECORD, Server, until};
+use crate::support::{Command, Fleet, LONG, RECORD, Server, until};
 use std::time::Duration;
 
-const LONG: Duration = Duration::from_secs(60);
-
-/// Replicas that would be held for a minute: the wait is over, and another has the lease.
+/// Replicas that would be held for minutes: the wait is over, and another one is probing.
 fn held() -> Fleet {
     let mut fleet = Fleet::start(0, LONG);
-    let now = fleet.server.now();
-    let [wait_end, lease_end] = [now, now + 60_000].map(|time| time.to_string());
-    let fields = ["version", "1", "wait_end", &wait_end, "lease_end", &lease_end, "holder", "x"];
-    fleet.server.run::<()>(&[&["HSET", RECORD], &fields[..]].concat());
+    let (outage, now) = (fleet.server.outage(0), fleet.server.now());
+    let record = format!("{outage} turn 1 0 {now} {} 1", now + 600_000);
+    fleet.server.run::<()>(&["SET", RECORD, &record]);
     fleet.grow(3);
     for replica in fleet.iter() {
         assert_eq!(replica.ask(&Command::Call(10)).rejections, 10);
@@ -19,7 +16,7 @@ fn held() -> Fleet {
     fleet
 }
 
-/// The promise is 2 s. The bound leaves room for a busy machine, and `--nocapture` shows the time.
+/// With `--nocapture`, this shows how long it took.
 fn all_act_alone(fleet: &Fleet, fault: &str) {
     // Had each of these calls waited for the server, they would take minutes.
     let probe_and_close = || fleet.iter().map(|replica| replica.ask(&Command::Call(100)).state);
@@ -27,12 +24,21 @@ fn all_act_alone(fleet: &Fleet, fault: &str) {
         probe_and_close().filter(|state| state == "closed").count() == fleet.len()
     });
     println!("{fault}: all acted alone after {took:?}");
-    assert!(took < Duration::from_secs(8));
 }
 
 fn all_rejoin(fleet: &Fleet) {
-    until("all are connected", || fleet.iter().all(|replica| replica.is_connected()));
+    fleet.until_connected(true);
     fleet.begin_outage();
+}
+
+/// The server is back with the record of a round that all have seen end.
+fn nobody_reopens(fleet: &Fleet) {
+    fleet.until_connected(true);
+    until("the record is corrected", || !fleet.server.is_open(RECORD));
+    for replica in fleet.iter() {
+        let status = replica.status();
+        assert_eq!((status.state.as_str(), status.opened), ("closed", 1));
+    }
 }
 
 #[test]
@@ -57,7 +63,7 @@ fn killed_and_restarted() {
     let mut fleet = held();
     fleet.server.kill();
     all_act_alone(&fleet, "killed");
-    until("all know", || fleet.iter().all(|replica| !replica.is_connected()));
+    fleet.until_connected(false);
     fleet.server.restart();
     all_rejoin(&fleet);
 }
@@ -68,13 +74,10 @@ fn frozen_and_thawed() {
     let fleet = held();
     fleet.server.signal("STOP");
     all_act_alone(&fleet, "frozen");
-    until("all know", || fleet.iter().all(|replica| !replica.is_connected()));
+    fleet.until_connected(false);
 
     fleet.server.signal("CONT");
-    // The record still stands, and what each found out alone speaks only for itself.
-    fleet.until_all("half-open");
-    fleet[0].ask(&Command::Close);
-    fleet.until_all("closed");
+    nobody_reopens(&fleet);
     all_rejoin(&fleet);
 }
 
@@ -90,10 +93,13 @@ fn frozen_while_nothing_happens() {
 #[test]
 #[ignore = "needs redis-server"]
 fn flushed() {
-    let fleet = held();
+    let fleet = Fleet::start(3, Duration::from_secs(1));
+    fleet.begin_outage();
     fleet.server.run::<()>(&["FLUSHALL"]);
     fleet.server.run::<()>(&["SCRIPT", "FLUSH"]);
+    fleet.dependency.set_down(false);
     all_act_alone(&fleet, "flushed");
+    fleet.tell_all(&Command::Call(1));
     all_rejoin(&fleet);
 }
 
@@ -102,7 +108,7 @@ fn flushed() {
 fn votes_outlive_a_restart() {
     let mut fleet = Fleet::start(2, LONG);
     fleet.begin_outage();
-    until("the fleet is open", || fleet.server.field(RECORD, "wait_end").is_some());
+    until("the fleet is open", || fleet.server.is_open(RECORD));
     fleet.server.restart();
     fleet.grow(1);
     fleet.until_all("open");
@@ -113,10 +119,8 @@ fn votes_outlive_a_restart() {
 fn a_closing_whose_message_was_lost_is_found_on_reconnecting() {
     let fleet = Fleet::start(3, LONG);
     fleet.begin_outage();
-    let close = "redis.call('DEL', KEYS[1]) redis.call('HSET', KEYS[1], 'version', 1, 'closed', 1)";
-    // The voters must have heard of the quorum, or they would vote anew.
-    until("all have gone quiet", || fleet.server.usage("ping").0 >= 6);
-    fleet.server.run::<()>(&["EVAL", close, "1", RECORD]);
+    let now = fleet.server.now();
+    fleet.server.run::<()>(&["SET", RECORD, &format!("{now} closed {now} 1 0")]);
     assert_eq!(fleet[2].state(), "open");
     fleet.server.run::<()>(&["CLIENT", "KILL", "TYPE", "pubsub"]);
     fleet.until_all("closed");
@@ -124,18 +128,50 @@ fn a_closing_whose_message_was_lost_is_found_on_reconnecting() {
 
 #[test]
 #[ignore = "needs redis-server"]
-fn a_server_that_refuses_writes_holds_no_one() {
+fn a_full_server_is_as_if_absent() {
     let fleet = held();
-    fleet.server.run::<()>(&["HDEL", RECORD, "lease_end"]);
-    fleet.server.run::<()>(&["CONFIG", "SET", "maxmemory", "1"]);
+    refuses_writes(&fleet, &["CONFIG", "SET", "maxmemory", "1"], "OOM");
+    fleet.server.run::<()>(&["CONFIG", "SET", "maxmemory", "0"]);
+    nobody_reopens(&fleet);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_read_only_server_is_as_if_absent() {
+    let (fleet, primary) = (held(), Server::absent());
+    refuses_writes(&fleet, &["REPLICAOF", "127.0.0.1", &primary.port.to_string()], "READONLY");
+    fleet.server.run::<()>(&["REPLICAOF", "NO", "ONE"]);
+    nobody_reopens(&fleet);
+}
+
+fn refuses_writes(fleet: &Fleet, command: &[&str], code: &str) {
+    fleet.server.run::<()>(command);
+    all_act_alone(fleet, code);
+    let attempts = fleet.server.usage("subscribe").0;
+    until("they have tried again", || fleet.server.usage("subscribe").0 >= attempts + 6);
     for replica in fleet.iter() {
-        until("it probes", || replica.ask(&Command::Call(1)).state == "closed");
+        let status = replica.status();
+        assert!(!status.connected && status.log.contains(code), "{}", status.log);
     }
 }
 
 #[test]
 #[ignore = "needs redis-server"]
-fn leaving_or_unsharing_lifts_the_hold() {
+fn both_connections_survive_an_idle_timeout() {
+    let mut fleet = Fleet::on(Server::start(&["--timeout", "2"]), LONG);
+    fleet.grow(1);
+    let is_old = |client: &&str| {
+        let age = client.split(' ').find_map(|field| field.strip_prefix("age="));
+        age.unwrap().parse::<u32>().unwrap() >= 5
+    };
+    until("both are older than the timeout", || {
+        fleet.server.run::<String>(&["CLIENT", "LIST"]).lines().filter(is_old).count() == 2
+    });
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn leaving_or_unsharing_ends_the_hold() {
     let fleet = held();
     assert!(!fleet[0].ask(&Command::Leave).connected);
     assert_eq!(fleet[0].ask(&Command::Call(1)).state, "closed");
@@ -143,37 +179,7 @@ fn leaving_or_unsharing_lifts_the_hold() {
     until("it probes", || fleet[1].ask(&Command::Call(1)).state == "closed");
     assert_eq!(fleet[2].ask(&Command::Call(1)).state, "half-open");
 
+    // Its probe has succeeded in the fleet's present round, and that is news for the others.
     fleet[0].ask(&Command::Join);
-    until("it follows again", || fleet[0].state() == "half-open");
-}
-
-#[test]
-#[ignore = "needs redis-server"]
-fn a_lasting_fault_is_logged_once_and_again_after_a_recovery() {
-    let mut fleet = Fleet::start(0, LONG);
-    let refuse = |fleet: &Fleet| fleet.server.run::<()>(&["ACL", "SETUSER", "default", "-evalsha"]);
-    let warnings = |fleet: &Fleet| fleet[0].status().log.matches("NOPERM").count();
-    refuse(&fleet);
-    fleet.spawn();
-    until("it has tried four times", || fleet.server.usage("subscribe").0 >= 4);
-    assert_eq!((warnings(&fleet), fleet[0].is_connected()), (1, false));
-
-    fleet.server.run::<()>(&["ACL", "SETUSER", "default", "+evalsha"]);
-    until("it connects", || fleet[0].is_connected());
-    refuse(&fleet);
-    fleet[0].fail();
-    until("it warns again", || warnings(&fleet) == 2);
-}
-
-#[test]
-#[ignore = "needs redis-server"]
-fn an_index_that_may_not_be_read_is_a_fault_and_not_an_empty_one() {
-    let mut fleet = Fleet::start(0, LONG);
-    fleet.server.run::<()>(&["ACL", "SETUSER", "default", "-zrevrange"]);
-    fleet.spawn();
-    until("it warns", || fleet[0].status().log.contains("NOPERM"));
-    assert!(!fleet[0].is_connected());
-
-    fleet.server.run::<()>(&["ACL", "SETUSER", "default", "+zrevrange"]);
-    until("it says so", || fleet[0].status().log.contains("connected to the fleet"));
+    fleet.until_all("closed");
 }

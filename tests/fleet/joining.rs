@@ -1,15 +1,20 @@
 //! URLs, passwords and TLS.
 
-use crate::support::{Fleet, Server, until};
+use crate::support::{Fleet, LONG, Server, slow_relay, until};
 use breaker_runtime::fleet::{self, JoinError};
-use std::process::Command;
 use std::time::Duration;
-
-const LONG: Duration = Duration::from_secs(60);
 
 #[test]
 fn a_bad_url_is_refused_without_being_quoted() {
-    for url in ["", "127.0.0.1", "http://:sesame@127.0.0.1", "redis://127.0.0.1/?protocol=sesame"] {
+    for url in [
+        "",
+        "127.0.0.1",
+        "http://:sesame@127.0.0.1",
+        "redis://127.0.0.1/?protocol=sesame",
+        "redis://127.0.0.1,",
+        "redis+ring://127.0.0.1",
+        "redis+sentinel://127.0.0.1/shop?password=sesame",
+    ] {
         let error = fleet::join(url, "shop").unwrap_err();
         assert_eq!(error, JoinError::BadUrl);
         assert!(error.to_string().starts_with("the fleet's URL is bad"));
@@ -52,10 +57,39 @@ fn a_password_works_and_reaches_no_log() {
 }
 
 #[test]
+fn a_url_that_cannot_work_says_what_to_add() {
+    let message = |url| fleet::join(url, "shop").unwrap_err().to_string();
+    assert!(message("redis+sentinel://127.0.0.1:1").contains("/service"));
+    let advice = match (cfg!(feature = "redis-rustls"), cfg!(feature = "redis-native-tls")) {
+        (false, false) => "add the `redis-rustls` or the `redis-native-tls` feature",
+        (true, false) => "install_default()",
+        (true, true) => "keep only one",
+        (false, true) => return,
+    };
+    for url in ["rediss://127.0.0.1:1", "rediss+sentinel://127.0.0.1:1/shop"] {
+        assert!(message(url).contains(advice), "{}", message(url));
+    }
+    #[cfg(feature = "redis-rustls")]
+    assert!(rustls::crypto::CryptoProvider::get_default().is_none());
+}
+
+#[test]
 #[ignore = "needs redis-server"]
+fn a_distant_server_is_reached() {
+    let mut fleet = Fleet::start(0, LONG);
+    fleet.config.url = slow_relay(&fleet.server, Duration::from_millis(700));
+    fleet.grow(1);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+#[cfg(any(
+    all(feature = "redis-rustls", not(feature = "redis-native-tls")),
+    all(feature = "redis-native-tls", not(feature = "redis-rustls"))
+))]
 fn tls_works_and_checks_the_certificate() {
     let mut server = Server::absent();
-    let made = Command::new("openssl")
+    let made = std::process::Command::new("openssl")
         .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1".split(' '))
         .args("-keyout key.pem -out cert.pem -subj /CN=test".split(' '))
         .args("-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE".split(' '))

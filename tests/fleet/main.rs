@@ -1,13 +1,17 @@
-//! Replicas in processes of their own, against a `redis-server` that each test starts on loopback:
-//! `cargo test --test fleet -- --include-ignored`.
+//! Replicas in processes of their own, against servers that each test starts on loopback:
+//! `cargo test -p breaker-tests --test fleet -- --include-ignored`.
+//!
+//! Set `REDIS_SERVER` to test another program than `redis-server`, such as `valkey-server`.
 #![cfg(all(unix, feature = "redis", feature = "serde", feature = "tracing"))]
 
+mod failover;
 mod faults;
 mod joining;
-mod lease;
+mod permissions;
 mod records;
 mod sharing;
 mod support;
+mod turns;
 
 /// Each replica is this binary again, told to run only this.
 #[test]

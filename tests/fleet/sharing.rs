@@ -1,9 +1,7 @@
 //! Who opens and who closes.
 
-use crate::support::{Command, Fleet, RECORD, until};
+use crate::support::{Command, Fleet, INDEX, LONG, RECORD, until};
 use std::time::Duration;
-
-const LONG: Duration = Duration::from_secs(60);
 
 fn states(fleet: &Fleet) -> Vec<String> {
     fleet.iter().map(|replica| replica.state()).collect()
@@ -15,7 +13,7 @@ fn one_of_twenty_opens_alone_a_quorum_opens_all_and_a_late_starter_learns() {
     let mut fleet = Fleet::start(20, LONG);
     fleet[0].fail();
     until("the vote is in", || fleet.server.votes(RECORD) == 1);
-    assert_eq!(fleet.server.field(RECORD, "wait_end"), None);
+    assert!(!fleet.server.is_open(RECORD));
     assert_eq!(states(&fleet)[0], "open");
     assert_eq!(states(&fleet)[1..], ["closed"; 19]);
 
@@ -54,10 +52,12 @@ fn healthy_calls_send_redis_nothing() {
 
     assert_eq!(fleet.dependency.calls().len(), 4000);
     let stats: String = fleet.server.run(&["INFO", "commandstats"]);
-    let ours_or_heartbeat = ["cmdstat_config", "cmdstat_info", "cmdstat_client", "cmdstat_ping"];
+    let ours_or_heartbeat =
+        ["config", "info", "client", "ping", "set"].map(|name| format!("cmdstat_{name}"));
     for line in stats.lines().filter(|line| line.starts_with("cmdstat_")) {
         assert!(ours_or_heartbeat.iter().any(|start| line.starts_with(start)), "{line}");
     }
+    assert_eq!(fleet.server.run::<u32>(&["DBSIZE"]), 0);
 }
 
 #[test]
@@ -80,26 +80,72 @@ fn trip_is_a_vote_and_close_closes_all() {
 
 #[test]
 #[ignore = "needs redis-server"]
-fn a_replica_that_closes_alone_withdraws_only_its_own_vote() {
-    let mut fleet = Fleet::start(0, LONG);
-    fleet.config.quorum = 3;
-    fleet.grow(2);
-    fleet.tell_all(&Command::Trip);
-    until("both votes are in", || fleet.server.votes(RECORD) == 2);
+fn a_replica_that_has_closed_alone_no_longer_votes() {
+    let fleet = Fleet::start(3, LONG);
+    fleet[0].fail();
+    until("its vote is in", || fleet.server.votes(RECORD) == 1);
     fleet[0].ask(&Command::Close);
-    until("one is withdrawn", || fleet.server.votes(RECORD) == 1);
-    assert_eq!(states(&fleet), ["closed", "open"]);
+    votes_alone(&fleet, 1);
+    assert_eq!(states(&fleet), ["closed", "open", "closed"]);
 }
 
 #[test]
 #[ignore = "needs redis-server"]
-fn a_lapsed_vote_makes_no_quorum() {
-    let fleet = Fleet::start(2, LONG);
-    let past = (fleet.server.now() - 1).to_string();
-    fleet.server.run::<()>(&["HSET", RECORD, "version", "1", "vote:gone", &past]);
-    fleet[0].fail();
-    until("the old vote is swept", || fleet.server.field(RECORD, "vote:gone").is_none());
-    assert_eq!((fleet.server.votes(RECORD), fleet.server.field(RECORD, "wait_end")), (1, None));
+fn a_replica_that_restarts_or_joins_again_counts_once() {
+    let mut fleet = Fleet::start(1, LONG);
+    for _ in 0..3 {
+        fleet.replicas.truncate(1);
+        fleet.grow(1);
+        votes_alone(&fleet, 1);
+    }
+    let ballot = fleet.server.record(RECORD);
+    fleet[1].ask(&Command::Leave);
+    fleet[1].ask(&Command::Join);
+    until("it votes again", || fleet.server.record(RECORD) != ballot);
+    assert_eq!((fleet.server.votes(RECORD), fleet[0].status().opened), (1, 0));
+}
+
+#[track_caller]
+fn votes_alone(fleet: &Fleet, replica: usize) {
+    let before = fleet.server.record(RECORD);
+    fleet[replica].fail();
+    until("it has voted", || fleet.server.record(RECORD) != before);
+    assert_eq!(fleet.server.votes(RECORD), 1, "{}", fleet.server.record(RECORD));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn two_sick_replicas_of_eight_open_the_others_once_even_if_they_restart() {
+    let mut fleet = Fleet::start(6, Duration::from_secs(2));
+    let busy = Command::Traffic(Duration::from_millis(20));
+    fleet.tell_all(&busy);
+    for _ in 0..2 {
+        fleet.replicas.truncate(6);
+        fleet.grow(2);
+        for command in [&Command::Sicken, &busy] {
+            fleet[6..].iter().for_each(|replica| drop(replica.ask(command)));
+        }
+        until("the sick ones have failed again and again", || {
+            fleet[6..].iter().all(|replica| replica.status().opened >= 3)
+        });
+    }
+    for replica in &fleet[..6] {
+        let status = replica.status();
+        assert_eq!((status.state.as_str(), status.opened), ("closed", 1));
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn thousands_of_keys_take_few_round_trips() {
+    let mut fleet = Fleet::start(0, LONG);
+    fleet.config.url = crate::support::slow_relay(&fleet.server, Duration::from_millis(1));
+    fleet.grow(2);
+    fleet.tell_all(&Command::FailOtherKeys(2000));
+    let index = "breaker:v2:{4:shop}:5:hosts:open";
+    until("all keys are open", || fleet.server.run::<u32>(&["ZCARD", index]) == 2000);
+    let (scripts, reads) = (fleet.server.usage("evalsha").0, fleet.server.usage("get").0);
+    assert!(scripts * 5 < reads, "{scripts} scripts served {reads} requests");
 }
 
 #[test]
@@ -133,8 +179,7 @@ fn the_fleet_brings_in_no_more_than_max_keys() {
     for key in ["a", "b", "c", "d"] {
         fleet[..2].iter().for_each(|replica| drop(replica.ask(&Command::Fail(Some(key.into())))));
     }
-    let index = "breaker:4:shop:2:db:open";
-    until("all four are open", || fleet.server.run::<u32>(&["ZCARD", index]) == 4);
+    until("all four are open", || fleet.server.run::<u32>(&["ZCARD", INDEX]) == 4);
     fleet.begin_outage();
     let keys = fleet[2].status().keys;
     assert_eq!(keys.iter().map(|(_, state)| state).collect::<Vec<_>>(), ["open", "open"]);
@@ -152,15 +197,14 @@ fn namespaces_and_databases_never_mix() {
     fleet.grow(1);
     fleet.tell_all(&Command::Fail(None));
 
-    let records = [("0", RECORD), ("1", RECORD), ("0", "breaker:6:shop:2:2:db:circuit")];
+    let records = [("0", RECORD), ("1", RECORD), ("0", "breaker:v2:{6:shop:2}:2:db:circuit")];
     for (database, record) in records {
-        let fields = "redis.call('SELECT', ARGV[1]) return redis.call('HKEYS', KEYS[1])";
+        let read = "redis.call('SELECT', ARGV[1]) return redis.call('GET', KEYS[1]) or ''";
         until("each holds one vote", || {
-            let fields: Vec<String> = fleet.server.run(&["EVAL", fields, "1", record, database]);
-            fields.iter().filter(|field| field.starts_with("vote:")).count() == 1
+            let record: String = fleet.server.run(&["EVAL", read, "1", record, database]);
+            record.matches("vote").count() == 1
         });
     }
-    assert_eq!(fleet.server.usage("publish").0, 0);
 }
 
 #[test]
@@ -191,12 +235,12 @@ fn a_breaker_built_or_shared_later_learns_the_state() {
 #[test]
 #[ignore = "needs redis-server"]
 fn backoff_is_shared_whoever_probes() {
-    let mut fleet = Fleet::start(0, Duration::from_millis(100));
+    let mut fleet = Fleet::start(0, Duration::from_millis(200));
     fleet.config.max_reset = Some(LONG);
     fleet.grow(4);
     fleet.begin_outage();
     fleet.tell_all(&Command::Traffic(Duration::from_millis(10)));
-    until("four probes fail", || fleet.server.field(RECORD, "backoff") >= Some(1600));
+    until("four probes fail", || fleet.server.numbers(RECORD, "open").unwrap()[3] >= 3200);
     assert_eq!(fleet.dependency.calls().len(), 4);
 }
 

@@ -1,51 +1,206 @@
-//! The part of a circuit that only a fleet uses. Outside a fleet it never blocks a probe.
+//! The part of a circuit that only a `fleet` breaker has.
+//!
+//! The machine notes here what its own calls have shown, and asks whether it may probe. The fleet's
+//! thread reads those notes, and sets the hold and the turn. Both of these end by themselves, so a
+//! circuit recovers even if that thread never runs again.
+#![cfg_attr(not(feature = "redis"), allow(dead_code))]
 
-use crate::observe::State;
-use crate::time::{Now, Wait};
+use super::Circuit;
+use super::outcome::{Outcome, Ticket};
+use crate::observe::{Reason, State};
+use crate::time::{Time, Wait};
+use breaker_options::Settings;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-/// What a circuit last did on its own evidence, which its fleet may want to hear.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LocalEvent {
-    Opened(Wait),
-    /// A probe began under a lease, and is overdue after this long.
-    Probing(Duration),
-    Closed,
+/// Wakes the fleet's thread when a gate has something new. It runs under the circuit's lock.
+pub static ON_GATE_CHANGE: OnceLock<fn(&Circuit)> = OnceLock::new();
+
+/// How long a replica has to start its probe, once it is its turn.
+pub fn turn_length(settings: &Settings) -> Duration {
+    settings.reset.max(Duration::from_millis(500))
+}
+
+/// What a circuit's failures are worth to the other replicas.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Trust {
+    /// No call has succeeded here yet.
+    #[default]
+    Unproven,
+    Proven,
+    /// It was failing when another replica's probe succeeded, and has had no success since.
+    Overruled,
+}
+
+/// The circuit has opened because of its own calls, and none has succeeded since.
+#[derive(Clone, Copy, Debug)]
+pub struct Failing {
+    pub since: Time,
+    /// The wait that the latest failure began.
+    pub wait: Wait,
+}
+
+/// What has happened since the fleet's thread last looked.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LocalEvents {
+    /// When and why the circuit closed. Closing erases the earlier events.
+    pub closed: Option<(Time, Reason)>,
+    pub opened: bool,
+    pub successful_probes: u32,
+    /// A probe was admitted but could not start, because of `max_concurrent` for example.
+    pub probe_not_started: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct FleetGate {
-    /// While this lasts, another replica has the right to probe.
+    /// While this lasts, the circuit leaves probing to other replicas.
     pub hold: Option<Wait>,
-    /// While this lasts, this replica may probe in spite of the hold.
-    pub lease: Option<Wait>,
-    /// The event that the fleet has not taken yet.
-    pub event: Option<LocalEvent>,
+    /// While this lasts, the circuit may probe in spite of the hold.
+    pub turn: Option<Wait>,
+    pub trust: Trust,
+    pub failing: Option<Failing>,
+    pub events: LocalEvents,
+    /// The deadline of the oldest probe that has given no verdict.
+    pub probe: Option<Wait>,
+    pub probes_in_flight: u32,
+    /// The longest deadline that a probe of this circuit could have, judging by its calls.
+    pub probe_deadline: Duration,
+    pub traffic: Traffic,
+    /// The time of the machine's present step.
+    now: Time,
+    changed: bool,
 }
 
 impl FleetGate {
-    pub fn advance(&mut self, now: impl Now) {
-        self.hold.take_if(|hold| hold.is_over(now()));
-        self.lease.take_if(|lease| lease.is_over(now()));
+    pub fn for_settings(settings: &Settings) -> Option<Box<Self>> {
+        settings.fleet.then(Box::default)
+    }
+
+    pub fn advance(&mut self, now: Time) {
+        self.now = now;
+        self.hold.take_if(|hold| hold.is_over(now));
+        self.turn.take_if(|turn| turn.is_over(now));
     }
 
     /// What must run out before this replica may probe.
     pub fn probe_blocked_for(&self) -> Option<Wait> {
-        self.hold.filter(|_| self.lease.is_none())
+        self.hold.filter(|_| self.turn.is_none())
     }
 
-    /// A probe that starts under a lease extends the lease to its own deadline.
-    pub fn probe_started(&mut self, deadline: Wait) {
-        if self.hold.is_some() {
-            self.lease = Some(deadline);
-            self.event = Some(LocalEvent::Probing(deadline.length));
+    /// Whether calls must leave the fast path, because the gate waits to see one.
+    pub fn needs_calls(&self, state: State) -> bool {
+        match state {
+            State::Closed => self.trust != Trust::Proven,
+            _ => self.traffic.is_watched,
         }
     }
 
-    pub fn closed(&mut self, from: State) {
-        if from != State::Closed {
-            self.event = Some(LocalEvent::Closed);
+    /// Notes a call that asks to be admitted.
+    pub fn note_call(&mut self, timeout: Option<Duration>, settings: &Settings) {
+        let deadline = settings.probe_deadline(timeout);
+        self.changed |= deadline > self.probe_deadline;
+        self.probe_deadline = self.probe_deadline.max(deadline);
+        self.changed |= self.traffic.note_call(self.now, turn_length(settings));
+    }
+
+    pub fn note_probe(&mut self, deadline: Wait) {
+        self.probes_in_flight = self.probes_in_flight.saturating_add(1);
+        self.changed |= self.probe.is_none();
+        self.probe.get_or_insert(deadline);
+    }
+
+    /// Notes how a call ended. A failure matters only if it opens the circuit.
+    pub fn note_outcome(&mut self, ticket: Ticket, outcome: Outcome) {
+        let succeeded = matches!(outcome, Outcome::Success | Outcome::AcceptedError);
+        if succeeded {
+            (self.trust, self.failing) = (Trust::Proven, None);
         }
-        self.hold = None;
+        if ticket.probe == 0 {
+            return;
+        }
+        self.probes_in_flight = self.probes_in_flight.saturating_sub(1);
+        let not_started = matches!(outcome, Outcome::NotStarted) && self.probes_in_flight == 0;
+        if succeeded || not_started {
+            self.events.successful_probes += u32::from(succeeded);
+            self.events.probe_not_started = not_started;
+            (self.probe, self.changed) = (None, true);
+        }
+    }
+
+    pub fn note_opening(&mut self, wait: Wait, reason: Reason) {
+        (self.turn, self.probe, self.probes_in_flight) = (None, None, 0);
+        self.events.successful_probes = 0;
+        if reason == Reason::Fleet {
+            return;
+        }
+        if reason == Reason::Manual {
+            // An operator's `trip()` is always a vote.
+            (self.trust, self.failing) = (Trust::Proven, None);
+        }
+        let since = self.failing.map_or(wait.start, |failing| failing.since);
+        self.failing = Some(Failing { since, wait });
+        (self.events.opened, self.changed) = (true, true);
+    }
+
+    pub fn note_closing(&mut self, reason: Reason) {
+        let closed = (reason != Reason::Fleet).then_some((self.now, reason));
+        *self = Self {
+            trust: self.trust,
+            events: LocalEvents { closed, ..LocalEvents::default() },
+            now: self.now,
+            changed: closed.is_some(),
+            ..Self::default()
+        };
+    }
+
+    /// Lets the circuit act alone.
+    pub fn release(&mut self) {
+        (self.hold, self.turn, self.traffic.is_watched) = (None, None, false);
+    }
+
+    /// Whether there is something new for the fleet's thread since this was last asked.
+    pub fn take_changed(&mut self) -> bool {
+        std::mem::take(&mut self.changed)
+    }
+
+    pub fn announce_change(&mut self, circuit: &Circuit) {
+        if let Some(wake) = ON_GATE_CHANGE.get().filter(|_| self.take_changed()) {
+            wake(circuit);
+        }
+    }
+}
+
+/// Finds out whether calls come often enough to use a turn.
+///
+/// The fast path refuses calls without a trace. It stays off only until two calls have come close
+/// together, so a busy circuit takes its lock once or twice for each look.
+#[derive(Debug, Default)]
+pub struct Traffic {
+    is_watched: bool,
+    last_call: Option<Time>,
+    /// When a call last came within one turn of the call before it.
+    pub busy_at: Option<Time>,
+}
+
+impl Traffic {
+    pub fn watch(&mut self, now: Time) {
+        if !std::mem::replace(&mut self.is_watched, true) {
+            // A circuit that was busy needs only one call to show that it still is.
+            self.last_call = self.busy_at.map(|_| now);
+        }
+    }
+
+    pub fn has_calls(&self) -> bool {
+        self.last_call.is_some()
+    }
+
+    /// Returns whether this call ends the watch.
+    fn note_call(&mut self, now: Time, turn: Duration) -> bool {
+        let busy = self.is_watched
+            && self.last_call.replace(now).is_some_and(|last| now.since(last) <= turn);
+        if busy {
+            (self.is_watched, self.busy_at) = (false, Some(now));
+        }
+        busy
     }
 }

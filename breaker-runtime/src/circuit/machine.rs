@@ -16,7 +16,7 @@
 
 use super::fast_path::{FastPath, GENERATIONS};
 use super::fixed::FixedPolicy;
-use super::fleet_gate::{FleetGate, LocalEvent};
+use super::fleet_gate::FleetGate;
 use super::outcome::{Failure, Outcome, Ticket};
 use crate::observe::{Reason, State};
 use crate::time::{Now, Time, Wait};
@@ -69,7 +69,7 @@ pub struct Machine {
     policy: FixedPolicy,
     /// When the first of the present run of callers gave up, and how many have done so.
     drops: Option<(Time, u32)>,
-    pub fleet: FleetGate,
+    pub fleet: Option<Box<FleetGate>>,
 }
 
 impl Machine {
@@ -81,7 +81,7 @@ impl Machine {
             reason: Reason::Recovered,
             policy: FixedPolicy::new(&settings, random),
             drops: None,
-            fleet: FleetGate::default(),
+            fleet: FleetGate::for_settings(&settings),
         }
     }
 
@@ -124,7 +124,7 @@ impl Machine {
             }
             Phase::HalfOpen => self.policy.release_overdue_probes(now),
         }
-        self.fleet.advance(now);
+        self.tell_fleet(|gate| gate.advance(now()));
     }
 
     /// Gives a ticket, or a refusal with the wait that is left, if that is known.
@@ -134,13 +134,16 @@ impl Machine {
         now: impl Now,
     ) -> Result<Ticket, Option<Duration>> {
         let generation = self.generation;
+        if let Some(gate) = &mut self.fleet {
+            gate.note_call(timeout, &self.settings);
+        }
         match self.phase {
             Phase::Closed => Ok(Ticket { generation, probe: 0 }),
             Phase::Open(wait) => Err(Some(wait.left(now()))),
             Phase::HalfOpen if self.probe_blocked_for().is_some() => Err(None),
             Phase::HalfOpen => {
                 let deadline = Wait { start: now(), length: self.settings.probe_deadline(timeout) };
-                self.fleet.probe_started(deadline);
+                self.tell_fleet(|gate| gate.note_probe(deadline));
                 Ok(Ticket { generation, probe: self.policy.admit_probe(deadline) })
             }
         }
@@ -157,6 +160,7 @@ impl Machine {
             return;
         }
         self.policy.release_probe(ticket.probe);
+        self.tell_fleet(|gate| gate.note_outcome(ticket, outcome));
         let (decision, reason) = match outcome {
             Outcome::Success | Outcome::AcceptedError => {
                 self.drops = None;
@@ -183,7 +187,9 @@ impl Machine {
 
     /// Closes and forgets all failures, whatever the state.
     pub fn close(&mut self, reason: Reason) {
-        self.fleet.closed(self.state());
+        if self.state() != State::Closed {
+            self.tell_fleet(|gate| gate.note_closing(reason));
+        }
         self.policy.clear(&self.settings);
         self.reason = reason;
         self.enter(Phase::Closed);
@@ -193,6 +199,9 @@ impl Machine {
     #[cfg(feature = "serde")]
     pub fn reconfigure(&mut self, settings: Settings) {
         let old = std::mem::replace(&mut self.settings, settings);
+        if old.fleet != settings.fleet {
+            self.fleet = FleetGate::for_settings(&settings);
+        }
         let longest_wait = self.policy.reconfigure(&old, &settings);
         match &mut self.phase {
             Phase::Open(wait) => wait.length = wait.length.min(longest_wait),
@@ -240,7 +249,7 @@ impl Machine {
             Decision::Stay => {}
             Decision::Open(length) => {
                 let wait = Wait { start: now(), length };
-                self.fleet.event = Some(LocalEvent::Opened(wait));
+                self.tell_fleet(|gate| gate.note_opening(wait, reason));
                 self.reason = reason;
                 self.enter(Phase::Open(wait));
             }
@@ -252,19 +261,28 @@ impl Machine {
         self.phase = phase;
         self.generation = (self.generation + 1) % GENERATIONS;
         self.drops = None;
-        self.fleet.lease = None;
         self.policy.forget_probes();
+    }
+
+    fn tell_fleet(&mut self, note: impl FnOnce(&mut FleetGate)) {
+        if let Some(gate) = &mut self.fleet {
+            note(gate);
+        }
     }
 
     /// What must run out before another probe may start. `None` means that one may start now.
     fn probe_blocked_for(&self) -> Option<Wait> {
-        self.fleet.probe_blocked_for().or_else(|| self.policy.probe_blocked_for(&self.settings))
+        let hold = self.fleet.as_ref().and_then(|gate| gate.probe_blocked_for());
+        hold.or_else(|| self.policy.probe_blocked_for(&self.settings))
     }
 
     /// What callers may do without the machine, until it next changes.
     pub fn fast_path(&self) -> FastPath {
         let refuse = |during: Wait| FastPath::Refuse { during };
         match self.phase {
+            _ if self.fleet.as_ref().is_some_and(|gate| gate.needs_calls(self.state())) => {
+                FastPath::None
+            }
             Phase::Closed if self.drops.is_some() => FastPath::None,
             Phase::Closed => self.policy.fast_path_while_closed(),
             Phase::Open(wait) => refuse(wait),
@@ -278,7 +296,7 @@ impl Machine {
     }
 }
 
-/// The transitions that a fleet causes. The fleet is not told of them in return.
+/// What a fleet reads and causes.
 #[cfg(feature = "redis")]
 impl Machine {
     pub fn backoff(&self) -> Duration {
@@ -286,18 +304,11 @@ impl Machine {
     }
 
     /// Opens because the fleet is open. A longer wait of its own, such as a Retry-After, stands.
-    pub fn follow_opening(&mut self, length: Duration, backoff: Duration, now: impl Now) {
+    pub fn follow_opening(&mut self, length: Duration, backoff: Duration, now: Time) {
         self.policy.backoff = self.policy.backoff.max(backoff.min(self.settings.longest_wait()));
-        let own = self.wait().map_or(Duration::ZERO, |wait| wait.left(now()));
+        let own = self.wait().map_or(Duration::ZERO, |wait| wait.left(now));
         if self.state() == State::Closed || length > own {
-            self.reason = Reason::Fleet;
-            self.enter(Phase::Open(Wait { start: now(), length }));
+            self.apply(Decision::Open(length), Reason::Fleet, || now);
         }
-    }
-
-    /// Closes because the fleet has closed.
-    pub fn follow_closing(&mut self) {
-        self.close(Reason::Fleet);
-        self.fleet.event = None;
     }
 }

@@ -5,8 +5,6 @@
 //! not open the circuit need only that word.
 
 mod core;
-#[cfg(feature = "redis")]
-mod demand;
 mod fast_path;
 mod fixed;
 mod flags;
@@ -20,7 +18,7 @@ mod window;
 
 pub use self::core::BreakerCore;
 #[cfg(feature = "redis")]
-pub use fleet_gate::LocalEvent;
+pub use fleet_gate::{FleetGate, LocalEvents, ON_GATE_CHANGE, Trust, turn_length};
 #[cfg(feature = "tokio")]
 pub use load::Abandoned;
 pub use machine::Machine;
@@ -58,8 +56,6 @@ pub struct Circuit {
     pub timed_calls: TimedCalls,
     /// When a timed fast path ends.
     deadline: Deadline,
-    #[cfg(feature = "redis")]
-    pub demand: demand::Demand,
     machine: Mutex<Machine>,
 }
 
@@ -75,8 +71,6 @@ impl Circuit {
             used: AtomicBool::new(false),
             deadline: Deadline::default(),
             key,
-            #[cfg(feature = "redis")]
-            demand: demand::Demand::default(),
             machine: Mutex::new(machine),
         }
     }
@@ -110,8 +104,6 @@ impl Circuit {
         if self.refused_since_probe.load(Relaxed) != refused {
             self.refused_since_probe.store(refused, Relaxed);
         }
-        #[cfg(feature = "redis")]
-        self.demand.raise(timeout);
         answer
     }
 
@@ -241,6 +233,9 @@ impl Circuit {
         let result = change(&mut machine, &now);
         // Publish first, because another thread may deliver a transition as soon as it is queued.
         self.publish(&machine);
+        if let Some(gate) = &mut machine.fleet {
+            gate.announce_change(self);
+        }
         if before.state() != advanced || advanced != machine.state() {
             self.announce(machine, [before.state(), advanced], text);
         }

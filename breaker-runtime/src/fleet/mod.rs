@@ -10,46 +10,52 @@
 //! # Ok::<(), fleet::JoinError>(())
 //! ```
 //!
-//! Once a quorum of replicas has opened a circuit, all open. They send one probe between them for
-//! each wait, and its success closes all. No call waits for the network, and whenever the server is
-//! away each replica acts alone.
+//! Once a quorum of replicas has opened a circuit, all open. Together they send one probe for each
+//! wait, and its success closes them all. No call waits for the network, and whenever the server is
+//! away each replica acts alone. The [manual](crate::guide::fleet) has the details.
 
+mod error;
 mod inbox;
-mod names;
-mod record;
+mod log;
+mod protocol;
 mod server;
-#[cfg(test)]
-mod tests;
-mod tie;
-mod worker;
+mod sync_loop;
 
-use crate::observe::Subscription;
-use crate::registry::instance::Registry;
+pub use error::JoinError;
+
+use crate::breaker::FLEET_CONNECTED;
+use crate::circuit::{Circuit, ON_GATE_CHANGE};
+use crate::registry;
+use crate::time::clock;
 use inbox::Inbox;
-use names::Id;
-use server::Server;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
-use std::thread::{self, JoinHandle};
-use std::{error, fmt};
-use worker::Worker;
-
-static JOINED: AtomicBool = AtomicBool::new(false);
+use protocol::{MAX_NUMBER, Replica};
+use server::{Address, Connector, Names};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fmt, io, process, thread};
+use sync_loop::SyncLoop;
 
 /// Joins the replicas that use this server and namespace, with a quorum of 2.
 ///
-/// It returns at once, needs no runtime, and connects in the background. The URL is
-/// `redis://[user:password@]host[:port][/db]`, or `rediss://` for TLS.
+/// It returns at once, needs no runtime, and connects in the background.
+///
+/// | Server | URL |
+/// | --- | --- |
+/// | One server | `redis://[user:password@]host[:port][/db]` |
+/// | A cluster | The same, with any of its nodes: `redis://node1:7000,node2:7000` |
+/// | Sentinel | `redis+sentinel://[user:password@]host1[:port],host2[:port]/service[/db]` |
+///
+/// For TLS, write `rediss` and turn on the `redis-rustls` or the `redis-native-tls` feature.
 ///
 /// # Errors
 ///
-/// The URL is bad, or the process is already in a fleet.
+/// The URL is bad or cannot work in this build, or the process is already in a fleet.
 pub fn join(url: &str, namespace: &str) -> Result<Fleet, JoinError> {
     join_with_quorum(url, namespace, 2)
 }
 
-/// As [`join`], but all open once `quorum` replicas have. Give every replica the same number.
+/// Like [`join`], but all replicas open once `quorum` of them have. Give each the same number.
 ///
 /// # Errors
 ///
@@ -58,50 +64,61 @@ pub fn join_with_quorum(url: &str, namespace: &str, quorum: u32) -> Result<Fleet
     if quorum == 0 {
         return Err(JoinError::ZeroQuorum);
     }
-    // The client's own error may quote the URL, and with it the password.
-    let server = Server::new(url, namespace).map_err(|_| JoinError::BadUrl)?;
-    if JOINED.swap(true, SeqCst) {
+    let (connector, names) = (Connector::new(Address::parse(url)?), Names::new(namespace));
+    let id = RandomState::new().hash_one(process::id()) % MAX_NUMBER;
+
+    let mut joined = joined();
+    if joined.is_some() {
         return Err(JoinError::AlreadyJoined);
     }
-
+    ON_GATE_CHANGE.get_or_init(|| post_change);
     let inbox = Arc::new(Inbox::default());
-    let listening = Registry::global().listeners.add({
-        let inbox = Arc::clone(&inbox);
-        move |event| inbox.changed(Id { name: event.name.clone(), key: event.key.clone() })
-    });
-    let worker = Worker::new(Arc::clone(&inbox), quorum);
-    let worker = spawn(move || worker.run(&server));
-    Ok(Fleet { inbox, worker: Some(worker), _listening: listening })
+    let for_thread = Arc::clone(&inbox);
+    spawn(move || {
+        // The time is read on this thread, because a test may have stopped the caller's clock.
+        let replica = Replica { id, quorum, joined: clock::now() };
+        SyncLoop::new(for_thread, replica).run(connector, &names);
+    })
+    .map_err(|_| JoinError::NoThread)?;
+    *joined = Some(Arc::clone(&inbox));
+    Ok(Fleet { inbox })
 }
 
-fn spawn(work: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
-    thread::Builder::new()
-        .name("breaker-fleet".into())
-        .spawn(work)
-        .expect("a thread can be started")
+/// The inbox of the fleet that this process is in.
+fn joined() -> MutexGuard<'static, Option<Arc<Inbox>>> {
+    static JOINED: Mutex<Option<Arc<Inbox>>> = Mutex::new(None);
+    JOINED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn post_change(circuit: &Circuit) {
+    if let Some(inbox) = &*joined() {
+        inbox.post(sync_loop::id_of(circuit), None);
+    }
+}
+
+fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    thread::Builder::new().name("breaker-fleet".into()).spawn(work).map(drop)
 }
 
 /// Keeps the process in its fleet.
 ///
-/// Dropping it leaves: each circuit keeps its state and acts alone. The drop waits for a command or
-/// a connection attempt that is under way.
+/// Dropping it leaves the fleet, and does not wait for the network. Each circuit keeps its state,
+/// and acts alone from then on.
 #[must_use = "the process leaves the fleet when this is dropped"]
 pub struct Fleet {
     inbox: Arc<Inbox>,
-    worker: Option<JoinHandle<()>>,
-    _listening: Subscription,
 }
 
 impl Drop for Fleet {
     fn drop(&mut self) {
         self.inbox.close();
-        // A listener may drop the guard on the worker's own thread.
-        if let Some(worker) =
-            self.worker.take_if(|worker| worker.thread().id() != thread::current().id())
-        {
-            let _ = worker.join();
+        FLEET_CONNECTED.store(false, Relaxed);
+        for breaker in registry::all().iter().filter(|one| one.inner().core().settings().fleet) {
+            for circuit in breaker.inner().circuits() {
+                circuit.step(|machine, _| machine.fleet.as_mut().map(|gate| gate.release()));
+            }
         }
-        JOINED.store(false, SeqCst);
+        *joined() = None;
     }
 }
 
@@ -110,29 +127,3 @@ impl fmt::Debug for Fleet {
         formatter.debug_struct("Fleet").finish_non_exhaustive()
     }
 }
-
-/// Why the process did not join. It never quotes the URL, which may hold a password.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum JoinError {
-    /// The URL is not one of a Redis server.
-    BadUrl,
-    /// The guard of an earlier join still lives.
-    AlreadyJoined,
-    /// The quorum is zero.
-    ZeroQuorum,
-}
-
-impl fmt::Display for JoinError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::BadUrl => {
-                "the fleet's URL is bad; write `redis://[user:password@]host[:port][/db]`, or `rediss://` for TLS"
-            }
-            Self::AlreadyJoined => "this process is already in a fleet; drop that guard first",
-            Self::ZeroQuorum => "a fleet's quorum must be at least 1",
-        })
-    }
-}
-
-impl error::Error for JoinError {}

@@ -63,18 +63,3 @@ pub fn fallbacks(breaker: &str, [errors, bad_replies, timeouts, open, saturated]
         "fallbacks are answering"
     );
 }
-
-#[cfg(feature = "redis")]
-pub fn fleet_connected() {
-    event!(INFO, "connected to the fleet");
-}
-
-#[cfg(feature = "redis")]
-pub fn fleet_away(cause: &str) {
-    event!(WARN, ?cause, "the fleet's server is away; breakers act alone");
-}
-
-#[cfg(feature = "redis")]
-pub fn fleet_skipped(record: &str, fault: &str) {
-    event!(WARN, ?record, ?fault, "fleet record skipped");
-}

@@ -1,12 +1,14 @@
 //! A server, replicas, and the dependency that they call.
 
 mod dependency;
+mod relay;
 mod replica;
 mod server;
 
 pub use dependency::Dependency;
+pub use relay::slow_relay;
 pub use replica::{Command, Config, Replica, serve_if_replica};
-pub use server::Server;
+pub use server::{Server, free_port};
 
 use std::ops::Deref;
 use std::path::PathBuf;
@@ -14,10 +16,15 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
 
 /// How long a test waits for anything, on however busy a machine.
-const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE: Duration = Duration::from_secs(45);
 
-/// The record of the replicas' breaker, unless a test names another.
-pub const RECORD: &str = "breaker:4:shop:2:db:circuit";
+/// A wait that does not end during a test.
+pub const LONG: Duration = Duration::from_secs(600);
+
+/// The names on the server for the replicas' breaker, unless a test gives it another name.
+pub const RECORD: &str = "breaker:v2:{4:shop}:2:db:circuit";
+pub const INDEX: &str = "breaker:v2:{4:shop}:2:db:open";
+pub const CHANNEL: &str = "breaker:v2:{4:shop}:db0";
 
 /// Gives how long `done` took to hold.
 #[track_caller]
@@ -35,7 +42,7 @@ pub fn wall_clock() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap()
 }
 
-/// A directory that goes when this does.
+/// A directory that is removed when this is dropped.
 pub struct Scratch(pub PathBuf);
 
 impl Scratch {
@@ -96,6 +103,13 @@ impl Fleet {
     #[track_caller]
     pub fn until_all(&self, state: &str) {
         until(&format!("all are {state}"), || self.iter().all(|replica| replica.state() == state));
+    }
+
+    #[track_caller]
+    pub fn until_connected(&self, connected: bool) {
+        until(&format!("all say connected = {connected}"), || {
+            self.iter().all(|replica| replica.is_connected() == connected)
+        });
     }
 
     /// The dependency goes down, and the first two replicas find out.

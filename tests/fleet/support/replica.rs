@@ -1,6 +1,6 @@
 //! A child process with one `fleet` breaker. It answers each line of its input with its status.
 
-use super::{Dependency, PATIENCE, wall_clock};
+use super::{Dependency, LONG, PATIENCE, wall_clock};
 use breaker_runtime::{Breaker, Mode, State, fleet, registry};
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
@@ -26,6 +26,7 @@ pub struct Config {
     pub max_reset: Option<Duration>,
     pub probes: u32,
     pub max_keys: u32,
+    pub max_concurrent: u32,
     /// The certificate to trust.
     pub trust: Option<PathBuf>,
     dependency: Dependency,
@@ -40,6 +41,10 @@ pub enum Command {
     Traffic(Duration),
     /// Fails a call, on a key or not, without reaching the dependency.
     Fail(Option<String>),
+    /// Fails a call on each of this many keys of another breaker.
+    FailOtherKeys(u32),
+    /// Takes a `max_concurrent` slot, and never gives it back.
+    Saturate,
     /// From now on its calls fail, though they reach the dependency.
     Sicken,
     /// From now on its calls never return.
@@ -61,6 +66,7 @@ pub struct Status {
     pub connected: bool,
     pub keys: Vec<(String, String)>,
     pub rejections: u64,
+    pub opened: u64,
     /// When it last opened.
     pub opened_at: Option<Duration>,
     pub log: String,
@@ -79,6 +85,7 @@ impl Config {
             max_reset: None,
             probes: 1,
             max_keys: 100,
+            max_concurrent: 1000,
             trust: None,
             dependency,
         }
@@ -87,6 +94,7 @@ impl Config {
     fn build(&self) -> Breaker {
         let builder = Breaker::builder(&self.name).fleet(true).max_failures(1).reset(self.reset);
         let builder = builder.max_reset(self.max_reset.unwrap_or(self.reset));
+        let builder = builder.max_concurrent(self.max_concurrent);
         builder.probes(self.probes).max_keys(self.max_keys).build().unwrap()
     }
 
@@ -151,6 +159,9 @@ pub fn serve_if_replica() -> bool {
 
     let Ok(given) = env::var(VARIABLE) else { return false };
     let (number, config): (usize, Config) = serde_json::from_str(&given).unwrap();
+    #[cfg(feature = "redis-rustls")]
+    #[allow(deprecated, reason = "ring builds anywhere, and a test needs no more")]
+    rustls::crypto::ring::default_provider().install_default().unwrap();
     let log = config.dependency.0.join(format!("log-{}", process::id()));
     tracing_subscriber::fmt().with_writer(Arc::new(fs::File::create(&log).unwrap())).init();
     let _listening = registry::on_transition(|event| {
@@ -169,6 +180,7 @@ pub fn serve_if_replica() -> bool {
     };
 
     let mut breaker = config.build();
+    let mut other = None;
     let mut guard = Some(config.join());
     for line in io::stdin().lines() {
         match serde_json::from_str(&line.unwrap()).unwrap() {
@@ -188,6 +200,12 @@ pub fn serve_if_replica() -> bool {
                 let breaker = key.map_or(breaker.clone(), |key| breaker.for_key(key));
                 let _ = breaker.call(|| Err::<(), ()>(()));
             }
+            Command::FailOtherKeys(count) => {
+                let builder = Breaker::builder("hosts").fleet(true).max_failures(1).reset(LONG);
+                let hosts = other.insert(builder.build().unwrap());
+                (0..count).for_each(|key| _ = hosts.for_key(key).call(|| Err::<(), ()>(())));
+            }
+            Command::Saturate => std::mem::forget(breaker.acquire().unwrap()),
             Command::Sicken => SICK.store(true, Relaxed),
             Command::Hang => HUNG.store(true, Relaxed),
             Command::Trip => breaker.trip(),
@@ -207,6 +225,7 @@ pub fn serve_if_replica() -> bool {
             connected: snapshot.fleet_connected,
             keys: breaker.keys().into_iter().map(|(key, state)| (key, state.to_string())).collect(),
             rejections: snapshot.rejections,
+            opened: snapshot.opened,
             opened_at: *OPENED_AT.lock().unwrap(),
             log: String::from_utf8_lossy(&fs::read(&log).unwrap()).into_owned(),
         };

@@ -2,12 +2,28 @@
 
 use super::{Scratch, until};
 use redis::{Connection, FromRedisValue};
+use std::collections::BTreeSet;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+
+const CONFIG_FILE: &str = "./server.conf";
+
+/// Tests run side by side, so no port is given out twice. These ports are below those that the
+/// system gives to outgoing connections, so a stopped server gets its port back.
+pub fn free_port() -> u16 {
+    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+    let is_free = |port: &u16| {
+        GIVEN.lock().unwrap().insert(*port) && TcpListener::bind(("127.0.0.1", *port)).is_ok()
+    };
+    std::iter::repeat_with(|| fastrand::u16(12_000..26_000)).find(is_free).unwrap()
+}
 
 pub struct Server {
     pub port: u16,
     arguments: Vec<String>,
+    /// The configuration file, which only a sentinel needs.
+    pub config: String,
     process: Option<Child>,
     pub scratch: Scratch,
 }
@@ -21,8 +37,13 @@ impl Server {
 
     /// A port on which nothing listens yet.
     pub fn absent() -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        Self { port, arguments: Vec::new(), process: None, scratch: Scratch::new() }
+        Self {
+            port: free_port(),
+            arguments: Vec::new(),
+            config: String::new(),
+            process: None,
+            scratch: Scratch::new(),
+        }
     }
 
     pub fn start_with(&mut self, arguments: &[&str]) {
@@ -33,7 +54,9 @@ impl Server {
     /// Comes back empty.
     pub fn restart(&mut self) {
         self.kill();
-        let process = Command::new("redis-server")
+        std::fs::write(self.scratch.0.join(CONFIG_FILE), &self.config).unwrap();
+        let process = Command::new(std::env::var("REDIS_SERVER").unwrap_or("redis-server".into()))
+            .arg(CONFIG_FILE)
             .args(["--bind", "127.0.0.1", "--save", "", "--port", &self.port.to_string()])
             .args(&self.arguments)
             .current_dir(&self.scratch.0)
@@ -69,13 +92,30 @@ impl Server {
         seconds * 1000 + micros / 1000
     }
 
-    pub fn field(&self, record: &str, field: &str) -> Option<u64> {
-        self.run(&["HGET", record, field])
+    /// The stored text, or an empty one.
+    pub fn record(&self, name: &str) -> String {
+        self.run::<Option<String>>(&["GET", name]).unwrap_or_default()
+    }
+
+    /// The numbers that follow `word` in a record.
+    pub fn numbers(&self, record: &str, word: &str) -> Option<Vec<u64>> {
+        let record = self.record(record);
+        let rest = record.split_once(&format!(" {word} "))?.1;
+        Some(rest.split(' ').map_while(|number| number.parse().ok()).collect())
+    }
+
+    pub fn is_open(&self, record: &str) -> bool {
+        self.numbers(record, "open").is_some()
     }
 
     pub fn votes(&self, record: &str) -> usize {
-        let fields: Vec<String> = self.run(&["HKEYS", record]);
-        fields.iter().filter(|field| field.starts_with("vote:")).count()
+        self.record(record).matches("vote").count()
+    }
+
+    /// A record of an outage whose round begins now, with a wait of `wait` milliseconds.
+    pub fn outage(&self, wait: u64) -> String {
+        let now = self.now();
+        format!("{now} open {now} {now} {} {wait} 0 0", now + wait)
     }
 
     /// How often the server has run a command, and the microseconds that took.

@@ -1,0 +1,259 @@
+//! How replicas take turns to probe while the fleet is open.
+//!
+//! Replicas stand in a line. A replica's *place* is the time of its last failure or turn, and the
+//! lowest place goes first, so voters go after the replicas that have seen no failure. During the
+//! wait, a replica with calls bids for the next turn, and a lower place outbids a higher one. The
+//! prober is therefore known before the wait ends.
+
+use super::Context;
+use super::clock::{Millis, millis};
+use super::limits::{LATENCY, Limits, MARGIN};
+use super::record::{Outage, Turn};
+use crate::circuit::{FleetGate, LocalEvents};
+use crate::time::Wait;
+use std::time::Duration;
+
+/// Bidding stops this long before a turn starts, so that a replica that was outbid hears of it.
+const BIDDING_GAP: Millis = 75;
+
+/// A replica acts alone once this many rounds in a row were begun by replicas behind it in line.
+/// One such round can be bad luck. Two mean that it cannot get a turn, as when its calls are rare.
+const MAX_OVERTAKEN: u32 = 2;
+
+/// One circuit's part in an outage. It lasts until the circuit closes.
+#[derive(Debug)]
+pub struct Follower {
+    pub outage_since: Millis,
+    /// Of the latest round that it has seen.
+    pub round_started: Millis,
+    last_failure: Millis,
+    last_turn: Millis,
+    overtaken: u32,
+    /// The start of the turn at which it last began to watch its traffic.
+    watched_turn: Millis,
+    bid_at: Option<Millis>,
+    unsent: Unsent,
+}
+
+/// What this circuit's probes have shown in the present round, and the record does not say yet.
+#[derive(Debug, Default)]
+struct Unsent {
+    failure: Option<FailedProbe>,
+    successes: u32,
+    probe_not_started: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct FailedProbe {
+    at: Millis,
+    wait_end: Millis,
+    /// The replica's place before this failure.
+    place: Millis,
+}
+
+impl Follower {
+    pub fn new(outage: &Outage, gate: &FleetGate, context: &Context<'_>) -> Self {
+        // A process that is younger than the outage may be one of its voters, restarted.
+        let joined = Some(context.joined()).filter(|joined| *joined >= outage.since);
+        let failed = gate.failing.map(|failing| context.clock.to_server(failing.wait.start));
+        Self {
+            outage_since: outage.since,
+            round_started: 0,
+            last_failure: failed.max(joined).unwrap_or(0),
+            last_turn: 0,
+            overtaken: 0,
+            watched_turn: 0,
+            bid_at: None,
+            unsent: Unsent::default(),
+        }
+    }
+
+    pub fn acts_alone(&self) -> bool {
+        self.overtaken >= MAX_OVERTAKEN
+    }
+
+    pub fn start_round(&mut self, outage: &Outage, gate: &FleetGate) {
+        if !self.acts_alone() {
+            let overtaken = gate.traffic.has_calls() && outage.opener_place > self.last_failure;
+            self.overtaken = if overtaken { self.overtaken + 1 } else { 0 };
+        }
+        (self.outage_since, self.round_started) = (outage.since, outage.round_started);
+        self.bid_at = None;
+        self.forget_unsent();
+    }
+
+    pub fn forget_unsent(&mut self) {
+        self.unsent = Unsent::default();
+    }
+
+    pub fn note(&mut self, events: LocalEvents, gate: &mut FleetGate, context: &Context<'_>) {
+        if let Some(failing) = gate.failing.filter(|_| events.opened) {
+            self.note_failure(failing.wait, context);
+        }
+        self.unsent.successes += events.successful_probes;
+        self.unsent.probe_not_started |= events.probe_not_started;
+
+        // A probe that hangs has used up a wait already, so it fails with a wait of zero.
+        let is_overdue = |probe: &mut Wait| context.server_now >= overdue_at(*probe, context);
+        if let Some(probe) = gate.probe.take_if(is_overdue) {
+            self.note_failure(Wait { start: probe.end(), length: Duration::ZERO }, context);
+            if context.clock.to_server(probe.start) < self.round_started {
+                self.unsent.failure = None;
+            }
+        }
+    }
+
+    fn note_failure(&mut self, wait: Wait, context: &Context<'_>) {
+        let at = context.clock.to_server(wait.start);
+        let wait_end = context.limit_wait(wait.start, wait.end());
+        let failure = FailedProbe { at, wait_end, place: self.last_failure };
+        self.unsent = Unsent { failure: Some(failure), ..Unsent::default() };
+        (self.last_failure, self.overtaken) = (at, 0);
+    }
+
+    /// Tells the gate whether the circuit may probe.
+    pub fn control(
+        &mut self,
+        outage: &Outage,
+        gate: &mut FleetGate,
+        limits: Limits,
+        context: &Context<'_>,
+    ) {
+        if self.acts_alone() {
+            return gate.release();
+        }
+        gate.hold = context.wait_until(limits.hold_end(outage));
+        gate.turn = None;
+        let Some(turn) = outage.turn.filter(|turn| turn.start <= context.server_now) else {
+            return;
+        };
+        if std::mem::replace(&mut self.watched_turn, turn.start) != turn.start {
+            // Be ready to bid, in case this turn goes unused.
+            gate.traffic.watch(context.now);
+        }
+        if turn.replica == context.replica.id {
+            self.last_turn = turn.start;
+            gate.turn = context.wait_until(turn.end.saturating_sub(LATENCY));
+        }
+    }
+
+    /// The outage as it is after this circuit's probes.
+    pub fn report(
+        &mut self,
+        mut outage: Outage,
+        gate: &FleetGate,
+        backoff: Duration,
+        limits: Limits,
+        context: &Context<'_>,
+    ) -> Outage {
+        let (id, now) = (context.replica.id, context.server_now);
+        let running = outage.turn.filter(|turn| turn.start <= now + BIDDING_GAP && now < turn.end);
+        outage.successes += u64::from(self.unsent.successes);
+        // A failure out of turn holds only this replica. Otherwise a sick replica with a short
+        // `reset` could restart the fleet's wait again and again.
+        if now < outage.wait_end || running.is_some_and(|turn| turn.replica != id) {
+            self.unsent.failure = None;
+            return outage;
+        }
+        if let Some(failure) = self.unsent.failure {
+            return Outage {
+                since: outage.since,
+                round_started: failure.at.max(self.round_started + 1),
+                wait_end: failure.wait_end,
+                backoff: millis(backoff),
+                opener_place: failure.place,
+                successes: 0,
+                turn: None,
+            };
+        }
+
+        let probe = gate.probe.map(|probe| {
+            let (start, end) = (context.clock.to_server(probe.start), overdue_at(probe, context));
+            Turn { replica: id, place: self.last_failure, start, end, probing: true }
+        });
+        let turn = match (probe, running) {
+            (Some(_), Some(turn)) if turn.probing => None,
+            (Some(probe), _) => Some(probe).filter(|probe| probe.start >= self.round_started),
+            (None, Some(turn)) if self.unsent.probe_not_started => {
+                Some(Turn { end: now, probing: false, ..turn })
+            }
+            // The probe succeeded, and closing takes more of them.
+            (None, Some(turn)) if turn.probing || self.unsent.successes > 0 => {
+                Some(Turn { start: now, end: now + limits.turn + LATENCY, probing: false, ..turn })
+            }
+            (None, _) => None,
+        };
+        outage.turn = turn.filter(|_| now < limits.round_end(&outage)).or(outage.turn);
+        outage
+    }
+
+    /// The turn that this replica should claim now. `own_wait` is its circuit's.
+    pub fn bid(
+        &mut self,
+        outage: &Outage,
+        gate: &mut FleetGate,
+        own_wait: Option<Wait>,
+        limits: Limits,
+        context: &mut Context<'_>,
+    ) -> Option<Turn> {
+        let (id, now) = (context.replica.id, context.server_now);
+        let place = self.last_failure.max(self.last_turn);
+        let ready_at = own_wait.map_or(0, |wait| context.clock.to_server(wait.end()));
+        let start = match outage.turn.filter(|turn| now < turn.end) {
+            Some(turn) => Some(turn.start).filter(|start| {
+                turn.replica != id && place < turn.place && now + BIDDING_GAP < *start
+            }),
+            None => Some(outage.wait_end.max(now + LATENCY)),
+        };
+        let can_probe = !self.acts_alone() && gate.probe.is_none();
+        let Some(start) = start.filter(|start| {
+            can_probe && ready_at <= start + LATENCY && *start < limits.round_end(outage)
+        }) else {
+            self.bid_at = None;
+            return None;
+        };
+
+        if self.bid_at.is_none() {
+            let busy_at = gate.traffic.busy_at.map(|time| context.clock.to_server(time));
+            if busy_at.is_none_or(|busy_at| now > busy_at + limits.turn + MARGIN) {
+                gate.traffic.watch(context.now);
+                return None;
+            }
+            // Bids are spread over time. Most replicas hear a bid that they cannot beat, and
+            // never send their own.
+            self.bid_at = Some(now + context.random.u64(..=(start - BIDDING_GAP - now) / 2));
+        }
+        let end = start + limits.turn + LATENCY;
+        (self.bid_at <= Some(now)).then_some(Turn {
+            replica: id,
+            place,
+            start,
+            end,
+            probing: false,
+        })
+    }
+
+    /// When the passing of time next gives this follower something to do.
+    pub fn next_deadline(
+        &self,
+        outage: &Outage,
+        gate: &FleetGate,
+        own_wait: Option<Wait>,
+        context: &Context<'_>,
+    ) -> Option<Millis> {
+        let own_wait_end = own_wait.map(|wait| context.clock.to_server(wait.end()));
+        let deadlines = [
+            self.bid_at,
+            outage.turn.map(|turn| turn.start),
+            outage.turn.map(|turn| turn.end),
+            gate.probe.map(|probe| overdue_at(probe, context)),
+            own_wait_end.filter(|end| *end > outage.wait_end + LATENCY).map(|end| end - LATENCY),
+        ];
+        deadlines.into_iter().flatten().filter(|time| *time > context.server_now).min()
+    }
+}
+
+/// A probe that times out fails just after its deadline, and that failure should be reported first.
+fn overdue_at(probe: Wait, context: &Context<'_>) -> Millis {
+    context.clock.to_server(probe.start) + millis(probe.length) + LATENCY
+}

@@ -1,0 +1,228 @@
+//! Keeps one circuit and its record in agreement.
+
+use super::clock::Millis;
+use super::follower::Follower;
+use super::limits::{Limits, MARGIN};
+use super::record::{Closing, Outage, Phase, Record, Versioned};
+use super::{Context, voting};
+use crate::circuit::{FleetGate, Machine, Trust};
+use crate::observe::Reason;
+use crate::time::Time;
+use std::time::Duration;
+
+/// A record whose events lie further in the future is corrupt, or was written under another clock.
+const MAX_CLOCK_ERROR: Millis = 2000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request {
+    Read,
+    /// Stores `record` for `lifetime`, unless the stored version is no longer `replaces`.
+    Write {
+        replaces: Millis,
+        record: Record,
+        lifetime: Millis,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reply {
+    pub written: bool,
+    /// What is stored after the request.
+    pub stored: Versioned,
+}
+
+/// What should happen next for a circuit. It replaces the plan before it.
+#[derive(Debug, Default)]
+pub struct Plan {
+    pub request: Option<Request>,
+    /// Step again at this time, even if nothing else has happened.
+    pub wake_at: Option<Time>,
+}
+
+/// One circuit, as a member of the fleet.
+#[derive(Debug, Default)]
+pub struct Member {
+    stored: Versioned,
+    /// Whether `stored` can be acted on. If not, the record is read first.
+    is_current: bool,
+    /// When the circuit last closed, or heard that the fleet did. Anything earlier is old news.
+    closed_at: Millis,
+    closed_by_probe: bool,
+    follower: Option<Follower>,
+}
+
+impl Member {
+    /// A member that knows the record already.
+    pub fn with(stored: Versioned) -> Self {
+        Self { stored, is_current: true, ..Self::default() }
+    }
+
+    /// Takes a version that the server has published, unless a reply has overtaken it.
+    pub fn hear(&mut self, published: Versioned, server_now: Millis) {
+        let is_misdated = self.stored.version > server_now + MAX_CLOCK_ERROR;
+        if published.version > self.stored.version || is_misdated {
+            self.stored = published;
+        }
+    }
+
+    /// Takes the reply to the request of the last step.
+    pub fn receive(&mut self, reply: Reply) {
+        (self.stored, self.is_current) = (reply.stored, true);
+        if let Some(follower) = self.follower.as_mut().filter(|_| reply.written) {
+            follower.forget_unsent();
+        }
+    }
+
+    /// Makes the next step read the record, because changes to it may have been missed.
+    pub fn invalidate(&mut self) {
+        self.is_current = false;
+    }
+
+    /// The server is away. Unless it is back soon, the circuit acts alone.
+    pub fn disconnect(&mut self, machine: &mut Machine, now: Time) {
+        self.invalidate();
+        // The last write may have arrived, and a success must not count twice.
+        if let Some(follower) = &mut self.follower {
+            follower.forget_unsent();
+        }
+        if let Some(hold) = machine.fleet.as_mut().and_then(|gate| gate.hold.as_mut()) {
+            hold.length = hold.length.min(now.since(hold.start) + Duration::from_millis(MARGIN));
+        }
+    }
+
+    /// Applies the record to the circuit, and works out what the record lacks.
+    pub fn step(&mut self, machine: &mut Machine, context: &mut Context<'_>) -> Plan {
+        self.try_step(machine, context).unwrap_or_default()
+    }
+
+    /// Gives `None` if the circuit has no gate, because its breaker is no longer shared.
+    fn try_step(&mut self, machine: &mut Machine, context: &mut Context<'_>) -> Option<Plan> {
+        self.note_local_events(machine.fleet.as_mut()?, context);
+        if !self.is_current {
+            return Some(Plan { request: Some(Request::Read), wake_at: None });
+        }
+        if self.stored.record.latest_event() > context.server_now + MAX_CLOCK_ERROR {
+            self.stored.record = Record::default();
+        }
+        if self.note_closing(machine.fleet.as_mut()?, context) {
+            machine.close(Reason::Fleet);
+        }
+
+        let backoff = machine.backoff();
+        let gate = machine.fleet.as_mut()?;
+        let limits = Limits::new(gate, context);
+        if let Some(outage) = self.outage_to_follow(gate, limits, context) {
+            return self.follow(outage, machine, limits, context);
+        }
+        gate.release();
+        let record = match self.stored.record.phase {
+            Phase::Open(outage) if outage.round_started <= self.closed_at => {
+                Some(closed(&outage, self.closed_at, self.closed_by_probe))
+            }
+            _ => voting::evidence(gate, backoff, self.closed_at, context)
+                .and_then(|evidence| voting::propose(&self.stored, evidence, gate.trust, context))
+                .map(|phase| self.record_with(phase)),
+        };
+        Some(Plan { request: self.write(record, context), wake_at: None })
+    }
+
+    fn note_local_events(&mut self, gate: &mut FleetGate, context: &Context<'_>) {
+        let events = std::mem::take(&mut gate.events);
+        if let Some((time, reason)) = events.closed {
+            let round_started = self.follower.take().map_or(0, |follower| follower.round_started);
+            self.closed_at = context.clock.to_server(time).max(round_started).max(self.closed_at);
+            self.closed_by_probe = reason != Reason::Manual;
+        }
+        // Nothing is published when a server loses its records, so look before acting on one.
+        self.is_current &= !events.opened;
+        if let Some(follower) = &mut self.follower {
+            follower.note(events, gate, context);
+        }
+    }
+
+    /// Learns of the record's last closing, and returns whether that closes this circuit.
+    fn note_closing(&mut self, gate: &mut FleetGate, context: &Context<'_>) -> bool {
+        let last_closing = self.stored.record.last_closing;
+        let Some(closing) = last_closing.filter(|closing| closing.at > self.closed_at) else {
+            return false;
+        };
+        (self.closed_at, self.closed_by_probe) = (closing.at, closing.by_probe);
+        let ended = self.follower.take_if(|follower| follower.round_started <= closing.at);
+        let was_failing = gate.failing.is_some_and(|failing| {
+            ended.is_some() || context.clock.to_server(failing.since) <= closing.at
+        });
+        if was_failing && closing.by_probe {
+            gate.trust = Trust::Overruled;
+        }
+        ended.is_some()
+    }
+
+    fn outage_to_follow(
+        &self,
+        gate: &FleetGate,
+        limits: Limits,
+        context: &Context<'_>,
+    ) -> Option<Outage> {
+        let Phase::Open(outage) = self.stored.record.phase else { return None };
+        let outage = limits.apply(outage);
+        let is_followed =
+            self.follower.as_ref().is_some_and(|one| one.outage_since == outage.since);
+        // A circuit that has recovered since the voters began to fail knows better than they do.
+        let is_credible = outage.since > self.closed_at || gate.failing.is_some();
+        let is_live = context.server_now < limits.hold_end(&outage);
+        (outage.round_started > self.closed_at && (is_followed || is_credible && is_live))
+            .then_some(outage)
+    }
+
+    fn follow(
+        &mut self,
+        outage: Outage,
+        machine: &mut Machine,
+        limits: Limits,
+        context: &mut Context<'_>,
+    ) -> Option<Plan> {
+        let gate = machine.fleet.as_mut()?;
+        let follower = self.follower.get_or_insert_with(|| Follower::new(&outage, gate, context));
+        if outage.round_started > follower.round_started {
+            follower.start_round(&outage, gate);
+            // Opening again would discard the result of a probe in flight, which may be a success.
+            let stays = follower.acts_alone() || gate.probes_in_flight > 0;
+            let wait = context.wait_until(outage.wait_end).filter(|_| !stays);
+            let length = wait.map_or(Duration::ZERO, |wait| wait.length);
+            machine.follow_opening(length, Duration::from_millis(outage.backoff), context.now);
+        }
+
+        let (backoff, own_wait) = (machine.backoff(), machine.wait());
+        let gate = machine.fleet.as_mut()?;
+        follower.control(&outage, gate, limits, context);
+        let mut next = follower.report(outage, gate, backoff, limits, context);
+        if next == outage {
+            follower.forget_unsent();
+            next.turn = follower.bid(&outage, gate, own_wait, limits, context).or(outage.turn);
+        }
+        let deadline = follower.next_deadline(&outage, gate, own_wait, context);
+
+        let record = if next.successes >= context.settings.probes.into() {
+            Some(closed(&outage, context.server_now.max(follower.round_started), true))
+        } else {
+            (next != outage).then(|| self.record_with(Phase::Open(next)))
+        };
+        let wake_at = deadline.map(|deadline| context.clock.to_local(deadline));
+        Some(Plan { request: self.write(record, context), wake_at })
+    }
+
+    fn record_with(&self, phase: Phase) -> Record {
+        Record { last_closing: self.stored.record.last_closing, phase }
+    }
+
+    fn write(&self, record: Option<Record>, context: &Context<'_>) -> Option<Request> {
+        let record = record.filter(|_| self.stored != Versioned::FOREIGN)?;
+        let lifetime = record.lifetime(context.server_now);
+        Some(Request::Write { replaces: self.stored.version, record, lifetime })
+    }
+}
+
+fn closed(outage: &Outage, at: Millis, by_probe: bool) -> Record {
+    let closing = Closing { at, by_probe, outage_since: outage.since };
+    Record { last_closing: Some(closing), phase: Phase::Closed }
+}
