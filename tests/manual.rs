@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     readme "../README.md"
     options "../breaker-runtime/docs/options.md"
+    counting "../breaker-runtime/docs/counting.md"
     fallbacks "../breaker-runtime/docs/fallbacks.md"
     timeouts "../breaker-runtime/docs/timeouts.md"
     direct "../breaker-runtime/docs/direct.md"

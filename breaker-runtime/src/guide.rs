@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     benchmarks "benchmarks.md"
     choosing "choosing.md"
+    counting "counting.md"
     direct "direct.md"
     errors "errors.md"
     fallbacks "fallbacks.md"

@@ -1,4 +1,4 @@
-//! Tests that neither share breakers nor wait.
+//! Isolated breakers and a fake clock for tests.
 //!
 //! ```
 //! use breaker_runtime::{circuit_breaker, testing};
@@ -22,8 +22,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Gives this thread fresh declared breakers, a registry of its own and a clock that stands
-/// still, until the guard drops.
+/// Puts this thread in a new sandbox, until the result is dropped. There it has fresh copies of all
+/// declared breakers, its own registry, and a clock that stands still.
 pub fn sandbox() -> Sandbox {
     SandboxHandle { registry: Arc::default(), clock: Arc::new(FakeClock::starting_now()) }.enter()
 }
@@ -38,12 +38,12 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Moves the clock, for waits, windows, `slow_call` and timeouts alike.
+    /// Moves the clock forward. Waits, windows, `slow_call` and timeouts all follow it.
     pub fn advance(&self, duration: Duration) {
         self.handle.advance(duration);
     }
 
-    /// A handle by which other threads enter this sandbox.
+    /// A handle that lets other threads enter this sandbox.
     #[must_use]
     pub fn handle(&self) -> SandboxHandle {
         self.handle.clone()
@@ -56,7 +56,7 @@ impl Drop for Sandbox {
     }
 }
 
-/// A sandbox, for any thread to enter.
+/// A reference to a sandbox, which any thread can use to enter it.
 #[derive(Clone, Debug)]
 pub struct SandboxHandle {
     registry: Arc<Registry>,
@@ -70,7 +70,7 @@ impl SandboxHandle {
         Some(Self { registry: sandboxed::current()?, clock: fake::current()? })
     }
 
-    /// Puts this thread in the sandbox until the guard drops.
+    /// Puts this thread in the sandbox until the result is dropped.
     pub fn enter(&self) -> Sandbox {
         Sandbox {
             handle: self.clone(),
@@ -79,7 +79,8 @@ impl SandboxHandle {
         }
     }
 
-    /// Puts this thread in the sandbox for the rest of its life, as a runtime's `on_thread_start` needs.
+    /// Puts this thread in the sandbox for the rest of its life. Call it from a runtime's
+    /// `on_thread_start`.
     pub fn adopt_thread(&self) {
         Self::install(Some(self.clone()));
     }

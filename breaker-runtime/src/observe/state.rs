@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// Where a circuit stands.
+/// The state of a circuit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
 pub enum State {
@@ -10,7 +10,7 @@ pub enum State {
     Closed,
     /// Calls are refused until the wait is over.
     Open,
-    /// A few calls run as probes; the rest are refused.
+    /// A limited number of calls run as probes, and the others are refused.
     HalfOpen,
 }
 
@@ -32,11 +32,11 @@ impl fmt::Display for State {
     serde(rename_all = "snake_case")
 )]
 pub enum Mode {
-    /// Refuses what its state says to refuse.
+    /// The breaker refuses calls as its state says. This is the default.
     #[default]
     Enforce,
-    /// Keeps state, and lets every call through.
+    /// The breaker keeps its state as usual, but lets every call through.
     Observe,
-    /// Refuses every call, until the mode is changed.
+    /// The breaker refuses every call, until the mode is changed.
     ForcedOpen,
 }

@@ -14,7 +14,7 @@ pub fn current() -> Option<Arc<FakeClock>> {
     CURRENT.try_with(|current| current.borrow().clone()).ok()?
 }
 
-/// Makes `clock` this thread's, and gives back the one that was.
+/// Sets this thread's clock, and returns the one that it had before.
 pub fn replace(clock: Option<Arc<FakeClock>>) -> Option<Arc<FakeClock>> {
     CURRENT.try_with(|current| current.replace(clock)).ok()?
 }
@@ -25,7 +25,7 @@ pub struct FakeClock(Mutex<FakeTime>);
 #[derive(Debug)]
 struct FakeTime {
     now: Time,
-    /// Where tokio's paused clock stood when last seen; this one moves as far as that one does.
+    /// The last reading of tokio's paused clock. When that clock moves, this one moves as far.
     paused: Option<Time>,
     timeouts: Vec<Waker>,
 }
@@ -66,7 +66,7 @@ impl FakeClock {
         time.now >= deadline
     }
 
-    // Not loom's mutex: reading the time is no step of the model.
+    // This is the standard mutex even under loom, which need not explore readings of the time.
     fn time(&self) -> MutexGuard<'_, FakeTime> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
