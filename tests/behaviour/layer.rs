@@ -64,7 +64,6 @@ fn two_layers_on_one_breaker_take_one_slot() {
 
 #[test]
 fn readiness_is_the_inner_services_and_is_not_counted() {
-    #[derive(Clone)]
     struct Readiness(Poll<Reply>);
     impl Service<()> for Readiness {
         type Response = ();

@@ -106,8 +106,8 @@ fn an_open_key_is_refused_at_once_while_other_keys_wait_their_turn() {
 fn no_kind_of_refusal_keeps_a_reservation() {
     let (db, inner) = (breaker(|b| b.reset(HOUR).max_concurrent(1)), limited());
     let layer = BreakerLayer::new(db.clone());
-    let (mut plain, mut keyed) =
-        (layer.layer(inner.clone()), layer.key(by_key).layer(inner.clone()));
+    let (plain, keyed) = (layer.layer(inner.clone()), layer.key(by_key).layer(inner.clone()));
+    let (mut plain, mut keyed) = (plain.clone(), keyed.clone());
 
     assert!(is_ready(&mut plain));
     let slot = db.acquire();
@@ -137,7 +137,7 @@ fn no_kind_of_refusal_keeps_a_reservation() {
 #[test]
 fn a_circuit_that_closes_after_poll_ready_still_waits_for_the_inner_service() {
     let (db, inner) = (fixed(), limited());
-    let (busy, mut service) = (occupy(&inner), BreakerLayer::new(db.clone()).layer(inner));
+    let (busy, mut service) = (occupy(&inner), BreakerLayer::new(db.clone()).layer(inner).clone());
     db.trip();
     assert!(is_ready(&mut service));
     db.close();
@@ -170,12 +170,63 @@ fn a_readiness_error_reaches_a_deferred_request_and_is_not_counted() {
     let readiness = Arc::new(Mutex::new(Poll::Pending));
     let mut service = BreakerLayer::new(db.clone()).layer(Broken(Arc::clone(&readiness)));
     db.trip();
-    assert!(stopped(at_once(service.clone().oneshot("a"))).is_open());
     assert!(is_ready(&mut service));
     db.close();
     *readiness.lock().unwrap() = Poll::Ready(DOWN);
     assert_eq!(at_once(service.call("a")), Err(Cause::Failed("down")));
-    assert_eq!(totals(&db), "rejections=1 opened=1");
+
+    // With a clone, the request meets the error while it waits in its future.
+    let mut service = service.clone();
+    *readiness.lock().unwrap() = Poll::Pending;
+    db.trip();
+    assert!(is_ready(&mut service));
+    db.close();
+    let response = started(service.call("a"));
+    *readiness.lock().unwrap() = Poll::Ready(DOWN);
+    assert_eq!(at_once(response), Err(Cause::Failed("down")));
+    assert_eq!(totals(&db), "opened=2");
+}
+
+#[test]
+fn a_service_that_was_never_cloned_reserves_nothing_while_open_and_releases_when_it_is_cloned() {
+    let (db, inner) = (fixed(), limited());
+    let layer = BreakerLayer::new(db.clone());
+    let mut plain = layer.layer(inner.clone());
+    db.trip();
+    assert!(stopped(at_once((&mut plain).oneshot("a"))).is_open());
+    occupy(&inner);
+
+    let mut keyed = layer.key(by_key).layer(inner);
+    db.for_key("a").trip();
+    for _ in 0..2 {
+        assert!(stopped(at_once((&mut keyed).oneshot("a"))).is_open());
+    }
+    assert_eq!(at_once(keyed.clone().oneshot("b")), Ok(()));
+    assert_eq!(at_once(keyed.oneshot("b")), Ok(()));
+}
+
+#[cfg(feature = "tokio")]
+#[tokio::test(start_paused = true)]
+async fn a_rate_limit_which_is_not_clone_works_under_the_layer() {
+    let db = breaker(|b| b.reset(secs(100)));
+    let mut service = tower::ServiceBuilder::new()
+        .layer(BreakerLayer::new(db.clone()).timeout(secs(2)))
+        .rate_limit(1, secs(60))
+        .service_fn(|_: &'static str| ready(Reply::Ok(())));
+    assert_eq!((&mut service).oneshot("a").await, Ok(()));
+    assert!(stopped((&mut service).oneshot("a").await).is_saturated());
+    assert_refused_after((&mut service).oneshot("a"), || db.trip());
+
+    // The circuit closes between `poll_ready` and `call`, before and after the limit has room.
+    assert!(is_ready(&mut service));
+    db.close();
+    assert!(stopped(service.call("a").await).is_saturated());
+    db.trip();
+    tokio::time::sleep(secs(60)).await;
+    assert!(is_ready(&mut service));
+    db.close();
+    assert_eq!(service.call("a").await, Ok(()));
+    assert_eq!(totals(&db), "successes=2 rejections=3 opened=2");
 }
 
 #[cfg(any(feature = "test-util", feature = "tokio"))]
@@ -200,7 +251,7 @@ fn while_half_open_a_probe_waits_for_readiness_and_the_rest_are_refused() {
 async fn a_wait_that_outlasts_the_timeout_is_saturated_and_keeps_no_place_in_the_queue() {
     let (db, inner) = (fixed(), limited());
     let layer = BreakerLayer::new(db.clone()).timeout(secs(2)).key(by_key);
-    let (busy, mut service) = (occupy(&inner), layer.layer(inner.clone()));
+    let (busy, mut service) = (occupy(&inner), layer.layer(inner.clone()).clone());
     for another_key_is_open in [false, false, true] {
         if another_key_is_open {
             db.for_key("other").trip();

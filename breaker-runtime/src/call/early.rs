@@ -7,20 +7,26 @@ use crate::circuit::{AsCircuit, Outcome};
 use crate::observe::{Mode, Total};
 
 impl<C: AsCircuit> Call<C> {
-    /// Asks for admission now, and makes the body's future only if the call is admitted.
+    /// Asks for admission now. Then it passes `service` to `body` if the call is admitted, and to
+    /// `on_refusal` if it is not.
     #[inline(always)]
-    pub(crate) fn start<L: MaybeTimeout, F>(
+    pub(crate) fn start<L: MaybeTimeout, S, F>(
         self,
         timeout: L,
-        body: impl FnOnce() -> F,
+        service: &mut S,
+        body: impl FnOnce(&mut S) -> F,
+        on_refusal: impl FnOnce(&mut S),
     ) -> AdmitFuture<C, F, L::Timer> {
         let (circuit, timer) = (self.0, timeout.timer());
         match Admission::request(&circuit, timer.timeout()) {
             Ok(mut admission) => {
-                let body = admission.run(&circuit, body);
+                let body = admission.run(&circuit, || body(service));
                 AdmitFuture::admitted(circuit, timer, admission, body)
             }
-            Err(rejection) => AdmitFuture::refused(circuit, timer, rejection),
+            Err(rejection) => {
+                on_refusal(service);
+                AdmitFuture::refused(circuit, timer, rejection)
+            }
         }
     }
 

@@ -13,7 +13,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use tower_service::Service;
 
-type Guarded<F, L> = AdmitFuture<CircuitRef<'static>, F, <L as MaybeTimeout>::Timer>;
+pub(super) type Guarded<F, L> = AdmitFuture<CircuitRef<'static>, F, <L as MaybeTimeout>::Timer>;
 /// The error is from the inner service's `poll_ready`.
 type Decided<F, L, Error> = Result<Guarded<F, L>, Error>;
 
@@ -31,9 +31,14 @@ pin_project! {
     }
 }
 
-/// A request that was accepted before the inner service was ready. It has no admission yet, so its
-/// wait holds no probe slot and does not count as a slow call.
-pub(super) struct Deferred<S, Request, L: MaybeTimeout> {
+/// A request that was accepted before the inner service was ready.
+pub(super) enum Deferred<S: Service<Request>, Request, L: MaybeTimeout> {
+    Waiting(Waiting<S, Request, L>),
+    Decided(Decided<S::Future, L, S::Error>),
+}
+
+/// It has no admission yet, so its wait holds no probe slot and does not count as a slow call.
+pub(super) struct Waiting<S, Request, L: MaybeTimeout> {
     pub inner: S,
     pub request: Request,
     pub call: OwnedCall,
@@ -41,28 +46,7 @@ pub(super) struct Deferred<S, Request, L: MaybeTimeout> {
     pub timeout: L,
 }
 
-/// How the wait of a deferred request ended.
-enum WaitEnd<Error> {
-    Ready,
-    Failed(Error),
-    Refused(Rejection),
-}
-
 impl<S: Service<Request>, Request, L: MaybeTimeout> Deferred<S, Request, L> {
-    fn poll_wait(&mut self, context: &mut Context<'_>) -> Poll<WaitEnd<S::Error>> {
-        Poll::Ready(match self.inner.poll_ready(context) {
-            Poll::Ready(Ok(())) => WaitEnd::Ready,
-            Poll::Ready(Err(error)) => WaitEnd::Failed(error),
-            Poll::Pending => {
-                match (self.wait.has_timed_out(context), self.call.refusal(self.timeout)) {
-                    (_, Some(rejection)) => WaitEnd::Refused(rejection),
-                    (true, None) => WaitEnd::Refused(Rejection::Saturated),
-                    (false, None) => return Poll::Pending,
-                }
-            }
-        })
-    }
-
     /// Polls until the request can be admitted or refused, and then takes it out of `slot`.
     #[cold]
     #[inline(never)]
@@ -70,17 +54,26 @@ impl<S: Service<Request>, Request, L: MaybeTimeout> Deferred<S, Request, L> {
         slot: &mut Option<Box<Self>>,
         context: &mut Context<'_>,
     ) -> Poll<Decided<S::Future, L, S::Error>> {
-        let mut deferred = slot.take().expect("a response future was polled after it finished");
-        let Poll::Ready(end) = deferred.poll_wait(context) else {
-            *slot = Some(deferred);
-            return Poll::Pending;
+        let deferred = slot.take().expect("a response future was polled after it finished");
+        let mut waiting = match *deferred {
+            Self::Waiting(waiting) => waiting,
+            Self::Decided(decided) => return Poll::Ready(decided),
         };
-        let Self { mut inner, request, call, timeout, .. } = *deferred;
-        Poll::Ready(match end {
-            WaitEnd::Ready => Ok(call.start(timeout, || inner.call(request))),
-            WaitEnd::Refused(rejection) => Ok(call.refuse(timeout, rejection)),
-            WaitEnd::Failed(error) => Err(error),
-        })
+        if waiting.inner.poll_ready(context)?.is_ready() {
+            let Waiting { mut inner, request, call, timeout, .. } = waiting;
+            return Poll::Ready(Ok(call.start(
+                timeout,
+                &mut inner,
+                |inner| inner.call(request),
+                |_| (),
+            )));
+        }
+        let saturated = waiting.wait.has_timed_out(context).then_some(Rejection::Saturated);
+        if let Some(rejection) = waiting.call.refusal(waiting.timeout).or(saturated) {
+            return Poll::Ready(Ok(waiting.call.refuse(waiting.timeout, rejection)));
+        }
+        *slot = Some(Box::new(Self::Waiting(waiting)));
+        Poll::Pending
     }
 }
 

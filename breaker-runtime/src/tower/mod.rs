@@ -20,6 +20,7 @@
 
 mod error_type;
 mod future;
+mod inner;
 mod key;
 mod layer;
 mod service;

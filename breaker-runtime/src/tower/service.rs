@@ -1,15 +1,16 @@
 //! The service: when it is ready, and how it starts a call.
 
-use super::future::Deferred;
+use super::future::{Deferred, Guarded, Waiting};
+use super::inner::InnerService;
 use super::key::OwnedCall;
 use super::wait::ReadinessWait;
 use super::{AsCause, BreakerLayer, ErrorType, KeyOf, ResponseFuture};
-use crate::breaker::{Breaker, Guard, Waiters};
-use crate::call::{Classifiers, MaybeTimeout, NoTimeout, Rules, Unset};
+use crate::breaker::{Guard, Waiters};
+use crate::call::{Call, Classifiers, MaybeTimeout, NoTimeout, Rejection, Rules, Unset};
 use crate::error::Cause;
 use crate::observe::{Mode, State};
-use std::task::{Context, Poll};
-use std::{fmt, mem};
+use std::fmt;
+use std::task::{Context, Poll, Waker};
 use tower_service::Service;
 
 /// A service behind a breaker. [`BreakerLayer`] makes one.
@@ -17,11 +18,9 @@ use tower_service::Service;
 /// While the circuit is closed, it is ready when the inner service is. While the circuit is open, it
 /// does not wait for that, and refuses the request without calling the inner service.
 ///
-/// The inner service must be `Clone`. A ready service may have reserved capacity, such as a permit
-/// of a concurrency limit, and tower releases that only when the service is called or dropped. So
-/// after a refusal, the inner service is replaced by a clone of itself.
+/// The manual has [the details](crate::guide::direct#readiness).
 pub struct BreakerService<S, R = Rules, L: MaybeTimeout = NoTimeout, K = Unset, E = AsCause> {
-    inner: S,
+    inner: InnerService<S>,
     layer: BreakerLayer<R, L, K, E>,
     /// The wait for the inner service, once that has said that it is not ready.
     wait: Option<ReadinessWait<L>>,
@@ -31,22 +30,22 @@ pub struct BreakerService<S, R = Rules, L: MaybeTimeout = NoTimeout, K = Unset, 
 
 impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
     pub(super) fn new(inner: S, layer: BreakerLayer<R, L, K, E>) -> Self {
-        Self { inner, layer, wait: None, is_deferred: false }
+        Self { inner: InnerService::new(inner), layer, wait: None, is_deferred: false }
     }
 
     /// The inner service.
     pub fn get_ref(&self) -> &S {
-        &self.inner
+        self.inner.get()
     }
 
     /// The inner service. Calls made directly on it do not go through the breaker.
     pub fn get_mut(&mut self) -> &mut S {
-        &mut self.inner
+        self.inner.get_mut()
     }
 
     /// Returns the inner service. It may not be ready, even if this service was.
     pub fn into_inner(self) -> S {
-        self.inner
+        self.inner.into_inner()
     }
 
     #[cold]
@@ -55,42 +54,103 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
         self.wait = None;
     }
 
-    /// Hands the inner service and its wait over to the response future.
-    #[cold]
-    #[inline(never)]
-    fn defer<Request>(&mut self, call: OwnedCall, request: Request) -> Box<Deferred<S, Request, L>>
-    where
-        S: Clone,
-    {
-        self.is_deferred = false;
-        let wait = self.wait.take().expect("a request is deferred only during a wait");
-        let timeout = self.layer.guard.timeout;
-        Box::new(Deferred { inner: self.take_inner(), request, call, wait, timeout })
-    }
-
-    /// Keeps the caller waiting, unless the request may be refused without any more waiting.
+    /// Keeps the caller waiting, unless the request can be refused without any more waiting.
     #[cold]
     #[inline(never)]
     fn wait_or_defer(&mut self, is_keyed: bool, context: &mut Context<'_>) -> Poll<()> {
         let Guard { breaker, timeout, .. } = &self.layer.guard;
         let wait = self.wait.get_or_insert_with(|| ReadinessWait::start(breaker, *timeout));
-        self.is_deferred = wait.has_timed_out(context) || may_refuse(breaker, is_keyed);
+        // Only with a clone can the wait go on in the response future, if the request is admitted.
+        self.is_deferred = wait.has_timed_out(context)
+            || if self.inner.is_clone() {
+                self.may_refuse(is_keyed)
+            } else {
+                self.will_refuse(is_keyed)
+            };
         if self.is_deferred { Poll::Ready(()) } else { Poll::Pending }
     }
 
-    /// Takes the inner service, with whatever it has reserved, and leaves a fresh clone.
-    fn take_inner(&mut self) -> S
+    /// Whether the next request would be refused now, whatever its key.
+    #[inline(never)]
+    fn will_refuse(&self, is_keyed: bool) -> bool {
+        let Guard { breaker, timeout, .. } = &self.layer.guard;
+        let circuit = breaker.circuit();
+        if is_keyed {
+            return circuit.core.flags.read().mode() == Mode::ForcedOpen;
+        }
+        Call(circuit).refusal(*timeout).is_some()
+    }
+
+    /// Whether the next request might be refused. Its key is not known before `call`.
+    fn may_refuse(&self, is_keyed: bool) -> bool {
+        let breaker = &self.layer.guard.breaker;
+        let circuit = breaker.circuit();
+        match circuit.core.flags.read().mode() {
+            Mode::ForcedOpen => true,
+            Mode::Observe => false,
+            Mode::Enforce if is_keyed => Waiters::is_any_key_open(&breaker.inner()),
+            Mode::Enforce => circuit.last_state() != State::Closed,
+        }
+    }
+
+    /// Asks for admission, and calls the inner service, which must be ready.
+    #[inline(always)]
+    fn call_ready<Request>(&mut self, call: OwnedCall, request: Request) -> Guarded<S::Future, L>
     where
-        S: Clone,
+        S: Service<Request>,
     {
-        let fresh = self.inner.clone();
-        mem::replace(&mut self.inner, fresh)
+        let body = |inner: &mut InnerService<S>| inner.get_mut().call(request);
+        call.start(self.layer.guard.timeout, &mut self.inner, body, InnerService::release)
+    }
+
+    /// Handles a request for which the inner service has not said that it is ready.
+    #[cold]
+    #[inline(never)]
+    fn call_deferred<Request>(
+        &mut self,
+        call: OwnedCall,
+        request: Request,
+    ) -> Box<Deferred<S, Request, L>>
+    where
+        S: Service<Request>,
+    {
+        self.is_deferred = false;
+        let Guard { ref breaker, timeout, .. } = self.layer.guard;
+        let wait = self.wait.take();
+        let decided = match call.refusal(timeout) {
+            Some(rejection) => Ok(self.refuse(call, rejection)),
+            None => match self.inner.take() {
+                Some(inner) => {
+                    let wait = wait.unwrap_or_else(|| ReadinessWait::start(breaker, timeout));
+                    return Box::new(Deferred::Waiting(Waiting {
+                        inner,
+                        request,
+                        call,
+                        wait,
+                        timeout,
+                    }));
+                }
+                // The request cannot wait, so it goes through only if the service is ready now.
+                None => {
+                    match self.inner.get_mut().poll_ready(&mut Context::from_waker(Waker::noop())) {
+                        Poll::Ready(result) => result.map(|()| self.call_ready(call, request)),
+                        Poll::Pending => Ok(self.refuse(call, Rejection::Saturated)),
+                    }
+                }
+            },
+        };
+        Box::new(Deferred::Decided(decided))
+    }
+
+    fn refuse<F>(&mut self, call: OwnedCall, rejection: Rejection) -> Guarded<F, L> {
+        self.inner.release();
+        call.refuse(self.layer.guard.timeout, rejection)
     }
 }
 
 impl<Request, S, R, L, K, E> Service<Request> for BreakerService<S, R, L, K, E>
 where
-    S: Service<Request> + Clone,
+    S: Service<Request>,
     R: Classifiers<S::Response, S::Error> + Clone,
     L: MaybeTimeout,
     K: KeyOf<Request>,
@@ -106,7 +166,12 @@ where
         if self.is_deferred {
             return Poll::Ready(Ok(()));
         }
-        match self.inner.poll_ready(context) {
+        // A reservation that we could not release must not be made for a request that we refuse.
+        if !self.inner.is_clone() && self.will_refuse(K::IS_KEYED) {
+            self.is_deferred = true;
+            return Poll::Ready(Ok(()));
+        }
+        match self.inner.get_mut().poll_ready(context) {
             Poll::Ready(result) => {
                 if self.wait.is_some() {
                     self.end_wait();
@@ -119,34 +184,12 @@ where
 
     #[inline(always)]
     fn call(&mut self, request: Request) -> Self::Future {
-        let Guard { breaker, classifiers, timeout } = &self.layer.guard;
-        let (classifiers, timeout) = (classifiers.clone(), *timeout);
-        let call = self.layer.key.call(breaker, &request);
-
+        let Guard { breaker, classifiers, .. } = &self.layer.guard;
+        let (classifiers, call) = (classifiers.clone(), self.layer.key.call(breaker, &request));
         if self.is_deferred {
-            return ResponseFuture::deferred(self.defer(call, request), classifiers);
+            return ResponseFuture::deferred(self.call_deferred(call, request), classifiers);
         }
-
-        let mut is_admitted = false;
-        let future = call.start(timeout, || {
-            is_admitted = true;
-            self.inner.call(request)
-        });
-        if !is_admitted {
-            drop(self.take_inner());
-        }
-        ResponseFuture::decided(future, classifiers)
-    }
-}
-
-/// Whether the next request might be refused. Its key is not known before `call`.
-fn may_refuse(breaker: &Breaker, is_keyed: bool) -> bool {
-    let circuit = breaker.circuit();
-    match circuit.core.flags.read().mode() {
-        Mode::ForcedOpen => true,
-        Mode::Observe => false,
-        Mode::Enforce if is_keyed => Waiters::is_any_key_open(&breaker.inner()),
-        Mode::Enforce => circuit.last_state() != State::Closed,
+        ResponseFuture::decided(self.call_ready(call, request), classifiers)
     }
 }
 
@@ -155,7 +198,12 @@ impl<S: Clone, R: Clone, L: MaybeTimeout, K: Clone, E: Clone> Clone
     for BreakerService<S, R, L, K, E>
 {
     fn clone(&self) -> Self {
-        Self::new(self.inner.clone(), self.layer.clone())
+        Self {
+            inner: self.inner.clone(),
+            layer: self.layer.clone(),
+            wait: None,
+            is_deferred: false,
+        }
     }
 }
 
@@ -163,7 +211,7 @@ impl<S: fmt::Debug, R, L: MaybeTimeout, K, E> fmt::Debug for BreakerService<S, R
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("BreakerService")
-            .field("inner", &self.inner)
+            .field("inner", self.inner.get())
             .field("breaker", &self.layer.guard.breaker)
             .finish_non_exhaustive()
     }
