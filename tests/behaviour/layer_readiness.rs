@@ -231,17 +231,14 @@ async fn a_rate_limit_which_is_not_clone_works_under_the_layer() {
 
 #[cfg(any(feature = "test-util", feature = "tokio"))]
 #[test]
-fn while_half_open_a_probe_waits_for_readiness_and_the_rest_are_refused() {
+fn while_half_open_a_request_waits_for_readiness_and_takes_no_probe_slot() {
     let clock = stop_clock();
     let (db, inner) = (fixed(), limited());
     let (busy, service) = (occupy(&inner), BreakerLayer::new(db.clone()).layer(inner));
     db.trip();
     clock.advance(HOUR);
-    let other_probe = db.acquire().unwrap();
-    assert!(stopped(at_once(service.clone().oneshot("a"))).is_open());
-    drop(other_probe);
-
-    let probe = started(service.oneshot("a"));
+    let probe = started(service.clone().oneshot("a"));
+    drop(db.acquire().unwrap());
     drop(busy);
     assert_eq!((at_once(probe), db.state()), (Ok(()), State::Closed));
 }
@@ -297,4 +294,18 @@ async fn an_inner_box_error_works_inside_a_spawned_task() {
     let mut service = BreakerLayer::new(fixed()).into_error().layer(inner);
     let task = tokio::spawn(async move { service.ready().await?.call(Ok(7)).await });
     assert_eq!(task.await.unwrap().unwrap(), 7);
+}
+
+#[cfg(any(feature = "test-util", feature = "tokio"))]
+#[test]
+fn calls_that_hang_and_hold_every_permit_open_the_circuit() {
+    let clock = stop_clock();
+    let hanging = || ConcurrencyLimit::new(service_fn(|_: &'static str| pending::<Reply>()), 1);
+    let layer = BreakerLayer::new(breaker(|b| b.max_failures(1).reset(HOUR).slow_call(secs(2))));
+    let (plain, keyed) = (layer.layer(hanging()), layer.key(by_key).layer(hanging()));
+    let _hung = (started(plain.clone().oneshot("a")), started(keyed.clone().oneshot("a")));
+    assert!(!is_ready(&mut plain.clone()) && !is_ready(&mut keyed.clone()));
+    clock.advance(secs(3));
+    assert!(stopped(at_once(plain.oneshot("a"))).is_open());
+    assert!(stopped(at_once(keyed.oneshot("a"))).is_open());
 }

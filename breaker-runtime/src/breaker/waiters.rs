@@ -1,14 +1,17 @@
 //! Wakes the requests that wait for a service to be ready, when the breaker may start refusing them.
 
 use crate::breaker::BreakerInner;
-use crate::observe::State;
+use crate::observe::{Mode, State};
 use crate::sync::{Mutex, lock};
-use crate::time::{Time, clock};
+use crate::time::{Stamp, Time, clock};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::Waker;
+
+/// A search for hung calls visits every key, so it runs at most this often in one `slow_call`.
+const SEARCHES_PER_SLOW_CALL: u32 = 4;
 
 #[derive(Debug, Default)]
 pub struct Waiters {
@@ -17,6 +20,7 @@ pub struct Waiters {
     /// The latest end of any key's wait. It is kept because finding it visits every key.
     keys_open_until: Mutex<Option<Time>>,
     keys_are_known: AtomicBool,
+    last_search_for_hung: Mutex<Option<Time>>,
 }
 
 impl Waiters {
@@ -40,8 +44,13 @@ impl Waiters {
         })
     }
 
+    /// Whether the breaker is refusing the calls of some key now.
     pub fn is_any_key_open(inner: &BreakerInner) -> bool {
+        if inner.core().flags.read().mode() != Mode::Enforce {
+            return false;
+        }
         let waiters = Self::of(inner);
+        waiters.count_hung_calls(inner);
         let mut open_until = lock(&waiters.keys_open_until);
         if !waiters.keys_are_known.swap(true, AcqRel) {
             let open = inner
@@ -50,6 +59,23 @@ impl Waiters {
             *open_until = open.filter_map(|circuit| circuit.open_until()).max();
         }
         open_until.is_some_and(|end| clock::now() < end)
+    }
+
+    /// Hung calls are usually noticed by the next call on their key. If they keep the service from
+    /// being ready, no such call comes.
+    fn count_hung_calls(&self, inner: &BreakerInner) {
+        let Some(limit) = inner.core().slow_call() else { return };
+        let now = clock::now();
+        {
+            let mut last = lock(&self.last_search_for_hung);
+            if last.is_some_and(|last| last <= now && now < last + limit / SEARCHES_PER_SLOW_CALL) {
+                return;
+            }
+            *last = Some(now);
+        }
+        for circuit in inner.circuits() {
+            circuit.count_hung_calls(limit, Stamp::now(limit));
+        }
     }
 }
 

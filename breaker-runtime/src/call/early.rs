@@ -2,9 +2,9 @@
 
 use super::admission::{Admission, Rejection};
 use super::timer::{MaybeTimeout, Timer};
-use super::{AdmitFuture, Call, nesting};
+use super::{AdmitFuture, Call};
 use crate::circuit::{AsCircuit, Outcome};
-use crate::observe::{Mode, Total};
+use crate::observe::{Mode, State, Total};
 
 impl<C: AsCircuit> Call<C> {
     /// Asks for admission now. Then it passes `service` to `body` if the call is admitted, and to
@@ -30,18 +30,17 @@ impl<C: AsCircuit> Call<C> {
         }
     }
 
-    /// Says why the circuit's state refuses this call now, if it does. This admits nothing.
-    pub(crate) fn refusal(&self, timeout: impl MaybeTimeout) -> Option<Rejection> {
+    /// Gives the rejection if the circuit is open. A half-open circuit is left to real admission.
+    pub(crate) fn rejection_if_open(&self, timeout: impl MaybeTimeout) -> Option<Rejection> {
         let circuit = &*self.0;
         match circuit.core.flags.read().mode() {
             Mode::ForcedOpen => Some(Rejection::Open(None)),
-            // A call inside another may be part of a probe, so leave that to its admission.
-            Mode::Enforce if nesting::outer_call(circuit).is_none() => {
-                let ticket = circuit.admit(timeout.timer().timeout());
-                ticket
-                    .map(|ticket| circuit.report(ticket, Outcome::NotStarted))
-                    .err()
-                    .map(Rejection::Open)
+            // Reading the state also counts hung calls, which may be what keeps the service busy.
+            Mode::Enforce if circuit.state() == State::Open => {
+                let refused = circuit.admit(timeout.timer().timeout());
+                // If the wait has ended in this moment, give the probe's slot back.
+                let refused = refused.map(|ticket| circuit.report(ticket, Outcome::NotStarted));
+                refused.err().map(Rejection::Open)
             }
             _ => None,
         }

@@ -69,7 +69,7 @@ impl<S: Service<Request>, Request, L: MaybeTimeout> Deferred<S, Request, L> {
             )));
         }
         let saturated = waiting.wait.has_timed_out(context).then_some(Rejection::Saturated);
-        if let Some(rejection) = waiting.call.refusal(waiting.timeout).or(saturated) {
+        if let Some(rejection) = waiting.call.rejection_if_open(waiting.timeout).or(saturated) {
             return Poll::Ready(Ok(waiting.call.refuse(waiting.timeout, rejection)));
         }
         *slot = Some(Box::new(Self::Waiting(waiting)));

@@ -8,7 +8,7 @@ use super::{AsCause, BreakerLayer, ErrorType, KeyOf, ResponseFuture};
 use crate::breaker::{Guard, Waiters};
 use crate::call::{Call, Classifiers, MaybeTimeout, NoTimeout, Rejection, Rules, Unset};
 use crate::error::Cause;
-use crate::observe::{Mode, State};
+use crate::observe::Mode;
 use std::fmt;
 use std::task::{Context, Poll, Waker};
 use tower_service::Service;
@@ -60,13 +60,10 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
     fn wait_or_defer(&mut self, is_keyed: bool, context: &mut Context<'_>) -> Poll<()> {
         let Guard { breaker, timeout, .. } = &self.layer.guard;
         let wait = self.wait.get_or_insert_with(|| ReadinessWait::start(breaker, *timeout));
-        // Only with a clone can the wait go on in the response future, if the request is admitted.
+        // A request for a closed key must go on waiting in its response future, which needs a clone.
         self.is_deferred = wait.has_timed_out(context)
-            || if self.inner.is_clone() {
-                self.may_refuse(is_keyed)
-            } else {
-                self.will_refuse(is_keyed)
-            };
+            || self.will_refuse(is_keyed)
+            || (is_keyed && self.inner.is_clone() && Waiters::is_any_key_open(&breaker.inner()));
         if self.is_deferred { Poll::Ready(()) } else { Poll::Pending }
     }
 
@@ -78,19 +75,7 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
         if is_keyed {
             return circuit.core.flags.read().mode() == Mode::ForcedOpen;
         }
-        Call(circuit).refusal(*timeout).is_some()
-    }
-
-    /// Whether the next request might be refused. Its key is not known before `call`.
-    fn may_refuse(&self, is_keyed: bool) -> bool {
-        let breaker = &self.layer.guard.breaker;
-        let circuit = breaker.circuit();
-        match circuit.core.flags.read().mode() {
-            Mode::ForcedOpen => true,
-            Mode::Observe => false,
-            Mode::Enforce if is_keyed => Waiters::is_any_key_open(&breaker.inner()),
-            Mode::Enforce => circuit.last_state() != State::Closed,
-        }
+        Call(circuit).rejection_if_open(*timeout).is_some()
     }
 
     /// Asks for admission, and calls the inner service, which must be ready.
@@ -117,7 +102,7 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
         self.is_deferred = false;
         let Guard { ref breaker, timeout, .. } = self.layer.guard;
         let wait = self.wait.take();
-        let decided = match call.refusal(timeout) {
+        let decided = match call.rejection_if_open(timeout) {
             Some(rejection) => Ok(self.refuse(call, rejection)),
             None => match self.inner.take() {
                 Some(inner) => {
