@@ -1,8 +1,9 @@
-//! Measures what a fleet asks of Redis, and how fast a quorum spreads: `cargo run --example
-//! fleet_load`. It starts its own `redis-server` on loopback, and a process for each replica.
+//! Measures what a fleet asks of Redis, and how fast a quorum spreads:
+//! `cargo run -p breaker-tests --example fleet_load`. It starts its own `redis-server` on loopback,
+//! and a process for each replica. The last row is measured while a loop keeps each core busy.
 
 #[cfg(unix)]
-#[allow(dead_code, reason = "the tests use the rest")]
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/fleet/support/mod.rs"]
 mod support;
 
@@ -16,6 +17,8 @@ fn main() {
 #[cfg(unix)]
 mod measure {
     use crate::support::{Command, Fleet, RECORD, until};
+    use std::sync::atomic::AtomicBool;
+    use std::sync::atomic::Ordering::Relaxed;
     use std::thread;
     use std::time::{Duration, Instant};
 
@@ -26,17 +29,36 @@ mod measure {
     pub fn all() {
         spread(20);
         println!(
-            "replicas  dependency  commands/s  pings/s  scripts/s  reconnects  µs/script  probes/wait"
+            "replicas  dependency  commands/s  beats/s  scripts/s  reconnects  µs/script  probes/wait"
         );
         for replicas in [20, 200] {
             let fleet = Fleet::start(replicas, RESET);
             fleet.tell_all(&Command::Traffic(BETWEEN_CALLS));
-            load(&fleet, false, RESET);
+            load(&fleet, "healthy", RESET);
             fleet.begin_outage();
             // From the middle of a wait, so that the span holds a whole number of probes.
             thread::sleep(RESET / 2);
-            load(&fleet, true, 4 * RESET);
+            load(&fleet, "down", 4 * RESET);
+            if replicas == 200 {
+                with_busy_cores(|| load(&fleet, "down, busy", 4 * RESET));
+            }
         }
+    }
+
+    fn with_busy_cores(measure: impl FnOnce()) {
+        let done = AtomicBool::new(false);
+        thread::scope(|scope| {
+            // Several for each core, so that the replicas have to queue behind them.
+            for _ in 0..4 * thread::available_parallelism().map_or(1, usize::from) {
+                scope.spawn(|| {
+                    while !done.load(Relaxed) {
+                        std::hint::spin_loop();
+                    }
+                });
+            }
+            measure();
+            done.store(true, Relaxed);
+        });
     }
 
     /// From the opening that completes the quorum to that of the last replica.
@@ -62,20 +84,23 @@ mod measure {
         );
     }
 
-    fn load(fleet: &Fleet, down: bool, span: Duration) {
+    fn load(fleet: &Fleet, dependency: &str, span: Duration) {
         fleet.server.run::<()>(&["CONFIG", "RESETSTAT"]);
         let (start, calls_before) = (Instant::now(), fleet.dependency.calls().len());
         thread::sleep(span);
-        let ((pings, _), (scripts, micros)) =
-            (fleet.server.usage("ping"), fleet.server.usage("evalsha"));
+        let (scripts, micros) = fleet.server.usage("evalsha");
+        // A script's own `SET` is followed by a `PUBLISH`. The others are heartbeats.
+        let [pings, sets, writes] =
+            ["ping", "set", "publish"].map(|name| fleet.server.usage(name).0);
+        let beats = pings + sets.saturating_sub(writes);
         let (seconds, calls) =
             (start.elapsed().as_secs_f64(), fleet.dependency.calls().len() - calls_before);
 
-        let [all, pings, runs] = [pings + scripts, pings, scripts].map(|sum| sum as f64 / seconds);
-        print!("{:>8}  {:<10}", fleet.len(), if down { "down" } else { "healthy" });
+        let [all, beats, runs] = [beats + scripts, beats, scripts].map(|sum| sum as f64 / seconds);
+        print!("{:>8}  {:<10}", fleet.len(), dependency);
         let (reconnects, _) = fleet.server.usage("subscribe");
-        print!("  {all:>10.1}  {pings:>7.1}  {runs:>9.1}  {reconnects:>10}");
-        if down {
+        print!("  {all:>10.1}  {beats:>7.1}  {runs:>9.1}  {reconnects:>10}");
+        if scripts > 0 {
             let waits = span.div_duration_f64(RESET);
             print!("  {:>9}  {:>11.2}", micros / scripts, calls as f64 / waits);
         }

@@ -38,9 +38,7 @@ fn cluster_node() -> (Server, String) {
     (Server::start(&arguments.split(' ').chain(QUICK_SYNC).collect::<Vec<_>>()), bus)
 }
 
-#[test]
-#[ignore = "needs redis-server"]
-fn a_cluster_fails_over() {
+fn cluster_fails_over(fail_primary: impl Fn(&mut Server)) {
     let nodes = [(); 4].map(|()| cluster_node());
     let slot: u16 = nodes[0].0.run(&["CLUSTER", "KEYSLOT", RECORD]);
     let ranges = [(slot, slot), (0, slot - 1), (slot + 1, 16383)];
@@ -71,7 +69,19 @@ fn a_cluster_fails_over() {
     fleet.grow(2);
     fleet.config.url = format!("redis://127.0.0.1:{},127.0.0.1:{}", free_port(), second.port);
     fleet.grow(1);
-    sharing_survives(&mut fleet, &standby, Server::kill);
+    sharing_survives(&mut fleet, &standby, fail_primary);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_cluster_replaces_a_killed_primary() {
+    cluster_fails_over(Server::kill);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_cluster_replaces_a_frozen_primary() {
+    cluster_fails_over(|primary| primary.signal("STOP"));
 }
 
 fn sentinel_fails_over(fail_primary: impl Fn(&mut Server)) {

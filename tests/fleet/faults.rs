@@ -183,3 +183,18 @@ fn leaving_or_unsharing_ends_the_hold() {
     fleet[0].ask(&Command::Join);
     fleet.until_all("closed");
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn a_refused_thread_does_not_end_the_sharing() {
+    let mut fleet = Fleet::on(Server::absent(), LONG);
+    fleet.spawn();
+    until("its first thread runs", || fleet[0].status().log.contains("is away"));
+    fleet[0].ask(&Command::RefuseThreads(true));
+    fleet.server.restart();
+    until("its second is refused", || fleet[0].status().log.contains("starting a thread"));
+    assert!(!fleet[0].is_connected());
+    fleet[0].ask(&Command::RefuseThreads(false));
+    fleet.until_connected(true);
+}

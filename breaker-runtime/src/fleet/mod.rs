@@ -19,6 +19,8 @@ mod inbox;
 mod log;
 mod protocol;
 mod server;
+#[cfg(test)]
+mod simulation;
 mod sync_loop;
 
 pub use error::JoinError;

@@ -10,7 +10,7 @@ use crate::observe::State;
 use crate::registry;
 use crate::time::{Time, clock};
 use smol_str::SmolStr;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -21,6 +21,8 @@ const SCAN: Duration = Duration::from_millis(250);
 const RETRY_MILLIS: std::ops::Range<u64> = 100..750;
 /// A replica counts as connected once it has read its records, or has been reading for this long.
 const CATCH_UP: Duration = Duration::from_secs(2);
+/// A lasting fault is logged once, as long as no more than this many take turns.
+const REMEMBERED_FAULTS: usize = 16;
 
 /// Where a circuit is in memory. It is not reused while we hold a `Weak` to the circuit.
 type CircuitAddress = usize;
@@ -42,8 +44,8 @@ pub struct SyncLoop {
     timers: BTreeMap<(Time, CircuitAddress), CircuitId>,
     /// The requests for the next round trip.
     outgoing: HashMap<CircuitAddress, (CircuitId, Request)>,
-    /// The fault that was last logged, unless we have been connected since.
-    last_fault: Option<Fault>,
+    /// The latest faults that were logged since we were last connected. Each host may have its own.
+    logged_faults: VecDeque<Fault>,
 }
 
 impl SyncLoop {
@@ -56,7 +58,7 @@ impl SyncLoop {
             circuits: HashMap::new(),
             timers: BTreeMap::new(),
             outgoing: HashMap::new(),
-            last_fault: None,
+            logged_faults: VecDeque::new(),
         }
     }
 
@@ -66,10 +68,11 @@ impl SyncLoop {
             let server = Server::connect(&mut connector, names, &self.inbox);
             let Err(fault) = server.and_then(|mut server| self.serve(&mut server)) else { return };
             self.disconnect();
-            if self.last_fault.as_ref() != Some(&fault) && !self.inbox.is_closed() {
+            if !self.logged_faults.contains(&fault) && !self.inbox.is_closed() {
                 log::away(&fault.0);
+                self.logged_faults.push_front(fault);
+                self.logged_faults.truncate(REMEMBERED_FAULTS);
             }
-            self.last_fault = Some(fault);
             self.inbox.sleep(Duration::from_millis(self.random.u64(RETRY_MILLIS)));
         }
     }
@@ -100,7 +103,7 @@ impl SyncLoop {
             let is_idle = batch.circuits.is_empty() && self.outgoing.is_empty();
             if catch_up_until.take_if(|until| is_idle || now >= *until).is_some() {
                 self.inbox.if_open(|| FLEET_CONNECTED.store(true, Relaxed));
-                self.last_fault = None;
+                self.logged_faults.clear();
                 log::connected();
             }
 

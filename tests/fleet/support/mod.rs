@@ -5,7 +5,7 @@ mod relay;
 mod replica;
 mod server;
 
-pub use dependency::Dependency;
+pub use dependency::{Call, Dependency};
 pub use relay::slow_relay;
 pub use replica::{Command, Config, Replica, serve_if_replica};
 pub use server::{Server, free_port};
@@ -116,7 +116,13 @@ impl Fleet {
     pub fn begin_outage(&self) {
         self.dependency.set_down(true);
         self[..2].iter().for_each(Replica::fail);
-        until("all have opened", || self.iter().all(|replica| replica.state() != "closed"));
+        until("all have opened", || {
+            let all_opened = self.iter().all(|replica| replica.state() != "closed");
+            // On a busy machine, a short wait can end before the votes are in.
+            let is_late = |voter: &&Replica| !all_opened && voter.state() == "half-open";
+            self[..2].iter().filter(is_late).for_each(Replica::fail);
+            all_opened
+        });
     }
 }
 

@@ -49,6 +49,9 @@ pub enum Command {
     Sicken,
     /// From now on its calls never return.
     Hang,
+    /// Leaves too little address space for a new thread's stack, or ends that shortage.
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    RefuseThreads(bool),
     Trip,
     Close,
     ForceOpen,
@@ -208,6 +211,14 @@ pub fn serve_if_replica() -> bool {
             Command::Saturate => std::mem::forget(breaker.acquire().unwrap()),
             Command::Sicken => SICK.store(true, Relaxed),
             Command::Hang => HUNG.store(true, Relaxed),
+            #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+            Command::RefuseThreads(refuse) => {
+                let sizes = fs::read_to_string("/proc/self/statm").unwrap();
+                let pages: u64 = sizes.split(' ').next().unwrap().parse().unwrap();
+                let (_, hard) = rlimit::Resource::AS.get().unwrap();
+                let soft = if refuse { (pages + 256) * 4096 } else { hard };
+                rlimit::Resource::AS.set(soft, hard).unwrap();
+            }
             Command::Trip => breaker.trip(),
             Command::Close => breaker.close(),
             Command::ForceOpen => breaker.set_mode(Mode::ForcedOpen),

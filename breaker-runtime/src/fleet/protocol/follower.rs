@@ -27,6 +27,7 @@ pub struct Follower {
     /// Of the latest round that it has seen.
     pub round_started: Millis,
     last_failure: Millis,
+    /// The start of the last turn that it had to the end, whether it probed or not.
     last_turn: Millis,
     overtaken: u32,
     /// The start of the turn at which it last began to watch its traffic.
@@ -132,8 +133,10 @@ impl Follower {
             gate.traffic.watch(context.now);
         }
         if turn.replica == context.replica.id {
-            self.last_turn = turn.start;
             gate.turn = context.wait_until(turn.end.saturating_sub(LATENCY));
+            if gate.turn.is_none() {
+                self.last_turn = turn.start;
+            }
         }
     }
 

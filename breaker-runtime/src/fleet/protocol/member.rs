@@ -117,7 +117,7 @@ impl Member {
         gate.release();
         let record = match self.stored.record.phase {
             Phase::Open(outage) if outage.round_started <= self.closed_at => {
-                Some(closed(&outage, self.closed_at, self.closed_by_probe))
+                Some(self.closed(&outage, self.closed_at, self.closed_by_probe))
             }
             _ => voting::evidence(gate, backoff, self.closed_at, context)
                 .and_then(|evidence| voting::propose(&self.stored, evidence, gate.trust, context))
@@ -203,12 +203,19 @@ impl Member {
         let deadline = follower.next_deadline(&outage, gate, own_wait, context);
 
         let record = if next.successes >= context.settings.probes.into() {
-            Some(closed(&outage, context.server_now.max(follower.round_started), true))
+            let at = context.server_now.max(follower.round_started);
+            Some(self.closed(&outage, at, true))
         } else {
             (next != outage).then(|| self.record_with(Phase::Open(next)))
         };
         let wake_at = deadline.map(|deadline| context.clock.to_local(deadline));
         Some(Plan { request: self.write(record, context), wake_at })
+    }
+
+    fn closed(&self, outage: &Outage, at: Millis, by_probe: bool) -> Record {
+        let earlier = self.stored.record.last_closing.filter(|closing| closing.by_probe);
+        let outage_since = earlier.map_or(outage.since, |closing| closing.outage_since);
+        Record { last_closing: Some(Closing { at, by_probe, outage_since }), phase: Phase::Closed }
     }
 
     fn record_with(&self, phase: Phase) -> Record {
@@ -220,9 +227,4 @@ impl Member {
         let lifetime = record.lifetime(context.server_now);
         Some(Request::Write { replaces: self.stored.version, record, lifetime })
     }
-}
-
-fn closed(outage: &Outage, at: Millis, by_probe: bool) -> Record {
-    let closing = Closing { at, by_probe, outage_since: outage.since };
-    Record { last_closing: Some(closing), phase: Phase::Closed }
 }

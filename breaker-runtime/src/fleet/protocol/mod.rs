@@ -23,6 +23,8 @@ mod voting;
 pub use clock::{Millis, ServerClock};
 pub use member::{Member, Reply, Request};
 pub use record::{MAX_NUMBER, ReplicaId, Versioned};
+#[cfg(test)]
+pub use record::{Phase, Record};
 
 use crate::time::{Time, Wait};
 use breaker_options::Settings;

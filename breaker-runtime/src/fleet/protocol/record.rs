@@ -42,7 +42,7 @@ pub struct Closing {
     pub at: Millis,
     /// Whether probes showed that the dependency works. If not, `close()` was called.
     pub by_probe: bool,
-    /// The [`Outage::since`] of the outage that ended.
+    /// When the outage that ended began. After several in a row, it is when the first one began.
     pub outage_since: Millis,
 }
 

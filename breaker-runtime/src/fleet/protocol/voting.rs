@@ -6,6 +6,7 @@
 
 use super::Context;
 use super::clock::{Millis, millis};
+use super::limits::MARGIN;
 use super::record::{Ballot, Evidence, LINGER, Outage, Phase, Versioned};
 use crate::circuit::{FleetGate, Trust};
 use std::time::Duration;
@@ -22,7 +23,8 @@ pub fn evidence(
 ) -> Option<Evidence> {
     let Context { clock, settings, .. } = context;
     // A circuit with no calls stops voting, because it would not notice a recovery.
-    let is_recent = |wait_end| context.now < wait_end + settings.reset.max(gate.probe_deadline);
+    let grace = settings.reset.max(gate.probe_deadline) + Duration::from_millis(MARGIN);
+    let is_recent = |wait_end| context.now < wait_end + grace;
     let failing = gate.failing.filter(|failing| is_recent(failing.wait.end()))?;
     Some(Evidence {
         failing_since: clock.to_server(failing.since).max(last_closing + 1),

@@ -4,6 +4,7 @@ use super::Fault;
 use super::address::{Address, relocate, tcp_settings};
 use redis::cluster::ClusterClient;
 use redis::{Client, Connection, ConnectionInfo, ConnectionLike, RedisResult, Value};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// For the name lookup, the handshakes and the login together.
@@ -22,29 +23,30 @@ pub struct Connector {
     address: Address,
     /// The nodes that a cluster last listed. They find it again when those in the URL are gone.
     cluster_nodes: Vec<ConnectionInfo>,
+    attempts: usize,
 }
 
 impl Connector {
     pub fn new(address: Address) -> Self {
-        Self { address, cluster_nodes: Vec::new() }
+        Self { address, cluster_nodes: Vec::new(), attempts: 0 }
     }
 
+    /// Each attempt starts from the next host, so one that is frozen or out of date blocks nothing.
     pub fn connect(&mut self) -> Result<Connections, Fault> {
-        let (node, mut messages) = match &self.address {
+        let attempt = self.attempts;
+        self.attempts = attempt.wrapping_add(1);
+        let node = match &self.address {
             Address::Nodes(nodes) => {
-                first_success(nodes.iter().chain(&self.cluster_nodes), |node| {
-                    Ok((node.clone(), open(node)?))
-                })?
+                let known: Vec<_> = nodes.iter().chain(&self.cluster_nodes).collect();
+                known[attempt % known.len()].clone()
             }
             Address::Sentinel { sentinels, service, primary } => {
-                first_success(sentinels.iter(), |sentinel| {
-                    let (host, port) = ask_sentinel(sentinel, service)?;
-                    let primary = relocate(primary, host, port);
-                    open(&primary).map(|connection| (primary, connection))
-                })?
+                let (host, port) = ask_sentinel(&sentinels[attempt % sentinels.len()], service)?;
+                relocate(primary, host, port)
             }
         };
 
+        let mut messages = open(&node)?;
         let cluster = match redis::cmd("CLUSTER").arg("SLOTS").query(&mut messages) {
             Ok(slots) => Some(nodes_in(slots, &node)),
             Err(error) if error.is_io_error() => return Err(Fault::new("CLUSTER SLOTS", &error)),
@@ -61,21 +63,6 @@ impl Connector {
         };
         Ok(Connections { commands, messages, is_cluster, database })
     }
-}
-
-/// Tries the nodes in turn. If all fail, the first one's fault is reported.
-fn first_success<'a, T>(
-    nodes: impl Iterator<Item = &'a ConnectionInfo>,
-    attempt: impl Fn(&ConnectionInfo) -> Result<T, Fault>,
-) -> Result<T, Fault> {
-    let mut first_fault = None;
-    for node in nodes {
-        match attempt(node) {
-            Ok(success) => return Ok(success),
-            Err(fault) => first_fault = first_fault.or(Some(fault)),
-        }
-    }
-    Err(first_fault.expect("a URL has at least one host"))
 }
 
 fn open(node: &ConnectionInfo) -> Result<Connection, Fault> {
@@ -120,7 +107,6 @@ fn nodes_in(slots: Vec<Vec<Value>>, asked: &ConnectionInfo) -> Vec<ConnectionInf
         }
         _ => None,
     };
-    let addresses: std::collections::BTreeSet<_> =
-        slots.iter().flatten().filter_map(address).collect();
+    let addresses: BTreeSet<_> = slots.iter().flatten().filter_map(address).collect();
     addresses.into_iter().map(|(host, port)| relocate(asked, host, port)).collect()
 }
