@@ -204,3 +204,99 @@ fn calls_on_a_worker_thread_are_nested_in_its_caller() {
         assert_eq!(counted(&db), expected, "{letters} then {reply:?}");
     }
 }
+
+#[test]
+fn a_probe_that_hands_its_nested_call_out_still_closes_the_circuit() {
+    let (clock, db) = (stop_clock(), breaker(|b| b.reset(HOUR)));
+    db.trip();
+    clock.advance(HOUR);
+    db.call(|| db.acquire()).unwrap().success();
+    assert_eq!(db.state(), State::Closed);
+}
+
+#[test]
+fn an_outer_call_may_read_the_retry_after_of_the_failure_that_opened_the_circuit() {
+    let (_clock, db) = (stop_clock(), breaker(|b| b.max_failures(1).reset(secs(1))));
+    let _ = db.guard().open_for(|_| Some(secs(60))).call(|| db.call(|| DOWN));
+    assert_eq!((wait_left(&db), db.snapshot().opened), (secs(60), 1));
+}
+
+#[test]
+fn a_dropped_outer_call_has_waited_only_since_its_last_nested_answer() {
+    let (clock, db) = (stop_clock(), breaker(|b| b.max_failures(2).reset(secs(1))));
+    for _ in 0..5 {
+        let mut pages = started(db.call_async(std::future::poll_fn(|_| {
+            succeed(&db, 1);
+            std::task::Poll::<Reply>::Pending
+        })));
+        clock.advance(secs(5));
+        assert!(poll_once(pages.as_mut()).is_pending());
+    }
+    assert_eq!(totals(&db), "successes=10 cancelled=5");
+}
+
+#[cfg(feature = "tokio")]
+#[test]
+fn a_nested_call_with_a_short_timeout_makes_its_outer_calls_drop_count() {
+    let (clock, db) = (stop_clock(), breaker(|b| b.max_failures(3).reset(secs(1))));
+    for expected in [State::Closed, State::Closed, State::Open] {
+        let outer =
+            started(db.call_async(db.guard().timeout(secs(1)).call_async(pending::<Reply>())));
+        clock.advance(ms(800));
+        drop(outer);
+        assert_eq!(db.state(), expected);
+    }
+}
+
+#[cfg(all(feature = "tokio", feature = "test-util"))]
+#[test]
+fn the_late_results_of_an_abandoned_body_count_as_nothing() {
+    for reply in [Ok(()), DOWN] {
+        let (clock, db, latch) = (stop_clock(), counting(), Latch::default());
+        let (inner, held, sandbox) = (db.clone(), latch.clone(), clock.handle());
+        let body = move || {
+            let _ = inner.call(|| {
+                sandbox.advance(secs(5));
+                held.wait();
+                reply
+            });
+            inner.call(|| reply)
+        };
+        assert!(stopped(db.guard().timeout(secs(5)).call(body)).is_timeout());
+        latch.release();
+        until(|| db.snapshot().abandoned == 0);
+        assert_eq!(counted(&db), (0, 1));
+    }
+}
+
+#[cfg(all(feature = "tokio", feature = "test-util"))]
+#[test]
+fn a_lent_slot_that_ends_on_a_worker_is_not_lost_in_a_timeout() {
+    let (_clock, db, latch) = (stop_clock(), breaker(|b| b.max_concurrent(1)), Latch::default());
+    let _ = db.call(|| {
+        let (permit, held) = (db.acquire().unwrap(), latch.clone());
+        named("other").guard().timeout(secs(5)).call(move || {
+            permit.success();
+            breaker_runtime::testing::SandboxHandle::current().unwrap().advance(secs(5));
+            held.wait();
+            DOWN
+        })
+    });
+    succeed(&db, 1);
+    latch.release();
+}
+
+#[test]
+fn nested_races_that_always_have_a_winner_open_nothing() {
+    let (clock, db) = (stop_clock(), breaker(|b| b.max_failures(2).reset(secs(1))));
+    let races = || {
+        for _ in 0..5 {
+            let _loser = hung_call(&db);
+            clock.advance(secs(2));
+            succeed(&db, 1);
+        }
+        Reply::Ok(())
+    };
+    db.call(races).unwrap();
+    assert_eq!(totals(&db), "successes=6 cancelled=5");
+}

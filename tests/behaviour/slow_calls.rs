@@ -71,3 +71,29 @@ fn an_outer_call_counts_its_own_slowness() {
     db.call(|| db.call(quick).and(db.call(quick))).unwrap();
     assert_eq!(totals(&db), "successes=2 failures=1 opened=1");
 }
+
+#[cfg(feature = "test-util")]
+#[test]
+fn a_listeners_time_does_not_make_a_probe_slow() {
+    let (clock, db) = (stop_clock(), timed(1));
+    db.trip();
+    clock.advance(HOUR);
+    let sandbox = clock.handle();
+    let _listening = db.on_transition(move |_| sandbox.advance(secs(2)));
+    succeed(&db, 1);
+    assert_eq!(db.state(), State::Closed);
+}
+
+#[test]
+fn a_nested_call_that_hangs_after_a_slow_one_is_noticed_too() {
+    let (clock, db) = (stop_clock(), timed(100));
+    let _ = db.call(|| {
+        for expected in [1, 2] {
+            let _permit = db.acquire().unwrap();
+            clock.advance(secs(2));
+            assert_eq!(db.snapshot().failures_in_a_row, expected);
+        }
+        Reply::Ok(())
+    });
+    assert_eq!(db.snapshot().failures_in_a_row, 2);
+}

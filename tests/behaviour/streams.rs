@@ -117,9 +117,8 @@ fn a_long_watch_has_succeeded_however_it_ends_and_keeps_its_slot_until_then() {
     pass(&mut watch, Ok(()));
     clock.advance(secs(10));
     pass(&mut watch, Ok(()));
-    pass(&mut watch, DOWN);
     assert!(refusal(&db).is_saturated());
-    drop(watch);
+    pass(&mut watch, DOWN);
     succeed(&db, 1);
     assert_eq!(totals(&db), "successes=2 rejections=1");
 }
@@ -148,4 +147,36 @@ fn a_failed_page_that_is_a_nested_call_counts_once_and_so_does_a_panic() {
     assert_unwinds(|| at_once(db.guard().call_stream(stream::repeat_with(bug::<Reply>)).count()));
     assert_eq!(db.snapshot().failures_in_a_row, 2);
     succeed(&db, 1);
+}
+
+#[test]
+fn a_probe_is_decided_by_its_first_item_that_is_not_ignored() {
+    let (clock, db) = (stop_clock(), breaker(|b| b.reset(secs(1))));
+    db.trip();
+    clock.advance(secs(1));
+    let items = db.guard().ignore(|_: &&str| true).call_stream(stream::iter([DOWN, Ok(())]));
+    assert_eq!((at_once(items.count()), db.state()), (2, State::Closed));
+}
+
+#[test]
+fn a_consumer_that_starts_late_does_not_make_a_stream_slow() {
+    let (clock, db) = (stop_clock(), breaker(|b| b.slow_call(secs(1))));
+    let open = async { Ok::<_, ()>(stream::iter([Reply::Ok(())])) };
+    let items = at_once(db.guard().open_stream(open)).unwrap();
+    clock.advance(secs(5));
+    assert_eq!((db.state(), at_once(items.count())), (State::Closed, 1));
+    assert_eq!(totals(&db), "successes=1");
+}
+
+#[test]
+fn a_quiet_watch_has_succeeded_if_it_lasts_ten_seconds() {
+    let clock = stop_clock();
+    for (lasts, expected) in [(secs(10) - NANO, "failures=1"), (secs(10), "successes=1")] {
+        let db = named("db");
+        let mut watch = watch(&db);
+        pass(&mut watch, Ok(()));
+        clock.advance(lasts);
+        pass(&mut watch, DOWN);
+        assert_eq!(totals(&db), expected);
+    }
 }

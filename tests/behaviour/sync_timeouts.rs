@@ -74,6 +74,7 @@ fn a_body_that_has_not_started_by_its_deadline_never_starts() {
         Err(std::sync::mpsc::RecvTimeoutError::Disconnected)
     );
     assert_eq!((STARTED.load(SeqCst), db.snapshot().abandoned), (false, 0));
+    assert_eq!(db.snapshot().failures_in_a_row, 0);
 }
 
 #[tokio::test]

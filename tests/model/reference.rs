@@ -231,6 +231,7 @@ impl Reference {
     /// Gives the number of nested calls that were admitted.
     pub fn end_with_nested(&mut self, nested: &[Ending], outer: Ending) -> usize {
         let (mut admitted, mut held_successes) = (0, 0);
+        let counted_at_first = self.in_flight.last().unwrap().counts;
         // What the last nested call that did not return `Ok` gave.
         let mut last_error = None;
         for ending in nested.iter().copied() {
@@ -263,7 +264,8 @@ impl Reference {
         let ends_well = matches!(outer, Ending::Success | Ending::Accepted)
             || last_error == Some(Ending::Accepted);
         let (counts, state) = (self.in_flight.pop().unwrap().counts, self.state);
-        if counts && is_own_failure {
+        // The wait that the outer call asks for is heard even if a nested failure has just opened.
+        if (counts && is_own_failure) || (counted_at_first && outer.asks_for_rest()) {
             self.count(outer);
         }
         while counts && !is_own_failure && ends_well && held_successes > 0 && self.state == state {

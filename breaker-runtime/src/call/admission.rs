@@ -104,8 +104,26 @@ impl Admission {
     #[inline]
     pub fn cancel_body(&mut self, circuit: &Circuit, drop_body: impl FnOnce()) {
         let state = self.unpack();
-        *self = Self::pack(CallState { marks: state.marks.or(Marks::ENDING), ..state });
+        *self = Self::pack(CallState { marks: state.marks.or(Marks::CUT_SHORT), ..state });
         self.run(circuit, drop_body);
+    }
+
+    /// Says whether a nested call has been answered since this was last asked.
+    #[inline(always)]
+    pub(super) fn take_new_answer(&mut self) -> bool {
+        let mut call = self.unpack();
+        let has_answer = call.marks.has(Marks::SAW_NEW_ANSWER);
+        call.marks.set(Marks::SAW_NEW_ANSWER, false);
+        *self = Self::pack(call);
+        has_answer
+    }
+
+    /// Makes sure that the call's result will not count toward the state.
+    #[cfg(feature = "tokio")]
+    pub(super) fn withdraw_from(&mut self, circuit: &Circuit) {
+        let call = self.unpack();
+        circuit.report(call.ticket, Outcome::NotStarted);
+        *self = Self::pack(CallState { ticket: Ticket::VOID, ..call });
     }
 
     /// Runs other code of the user's, such as a classifier. If that panics, the call is reported
@@ -128,11 +146,10 @@ impl Admission {
 
 #[inline(never)]
 fn request_slowly(circuit: &Circuit, timeout: Option<Duration>) -> Result<Admission, Rejection> {
-    let started = circuit.core.slow_call().map(|limit| {
-        let now = Stamp::now(limit);
+    let timed = circuit.core.slow_call().map(|limit| (limit, Stamp::now(limit)));
+    if let Some((limit, now)) = timed {
         circuit.count_hung_calls(limit, now);
-        now
-    });
+    }
     let outer = nesting::outer_call(circuit);
     let decision = decide(circuit, timeout, outer);
     if outer.is_some() {
@@ -140,11 +157,10 @@ fn request_slowly(circuit: &Circuit, timeout: Option<Duration>) -> Result<Admiss
         nesting::update_outer_call(circuit, move |outer| note_nested_start(outer, marks));
     }
     let mut call = decision.inspect_err(|_| circuit.core.totals.add(Total::Rejections))?;
-    if let Some(started) = started {
-        // If a nested call hangs, its outer call hangs too, and that must count only once.
-        let ticket = if outer.is_some() { Ticket::VOID } else { call.ticket };
-        call.timing_index = circuit.timed_calls.start(ticket, started);
-        call.marks.insert(Marks::TIMED);
+    if let Some((limit, now)) = timed {
+        // Admitting a probe may have run listeners, and their time is not the dependency's.
+        let started = if call.marks.has(Marks::PROBE) { Stamp::now(limit) } else { now };
+        call.start_timing(circuit, started, outer);
     }
     Ok(Admission::pack(call))
 }
@@ -196,7 +212,6 @@ fn decide(
 
 /// `nested` has the marks of the nested call, or is `None` if that call was refused.
 fn note_nested_start(outer: &mut CallState, nested: Option<Marks>) {
-    outer.marks.insert(Marks::SAW_CALL);
     match nested {
         None => outer.marks.note_nested_error(Marks::NONE),
         Some(nested) if nested.has(Marks::SLOT_BORROWED) => {

@@ -131,7 +131,11 @@ impl<C: AsCircuit, F: Future, T: Timer> Future for AdmitFuture<C, F, T> {
                 Poll::Ready(Finished::timed_out(circuit, admission, timeout))
             }
             Poll::Pending => {
-                let since = waiting_since.unwrap_or_else(|| start_waiting(this.timer.timeout()));
+                // After a nested call has been answered, the wait for an answer starts again.
+                let has_answer = admission.take_new_answer();
+                let since = waiting_since
+                    .filter(|_| !has_answer)
+                    .unwrap_or_else(|| start_waiting(this.timer.timeout()));
                 (*this.circuit, *this.stage) = (Some(circuit), Stage::Waiting(admission, since));
                 Poll::Pending
             }
@@ -142,19 +146,19 @@ impl<C: AsCircuit, F: Future, T: Timer> Future for AdmitFuture<C, F, T> {
 /// How long a dropped call must have waited to say anything against the dependency. A caller that
 /// leaves sooner has disconnected, or lost a race with another call.
 #[inline]
-fn least_telling_wait(timeout: Option<Duration>) -> Duration {
+fn min_wait_for_evidence(timeout: Option<Duration>) -> Duration {
     const WITHOUT_TIMEOUT: Duration = Duration::from_secs(1);
     timeout.map_or(WITHOUT_TIMEOUT, |timeout| WITHOUT_TIMEOUT.min(timeout / 2))
 }
 
 #[inline]
 pub(super) fn start_waiting(timeout: Option<Duration>) -> Stamp {
-    Stamp::now(least_telling_wait(timeout))
+    Stamp::now(min_wait_for_evidence(timeout))
 }
 
 /// The outcome of a call that is dropped while it waits.
 pub(super) fn dropped(waiting_since: Stamp, timeout: Option<Duration>) -> Outcome {
-    if waiting_since.elapsed() >= least_telling_wait(timeout) {
+    if waiting_since.elapsed() >= min_wait_for_evidence(timeout) {
         Outcome::GaveUp { timeout }
     } else {
         Outcome::Cancelled

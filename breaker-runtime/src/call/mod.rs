@@ -4,6 +4,7 @@ mod admission;
 mod classify;
 #[cfg(feature = "tower")]
 mod early;
+mod evidence;
 mod finished;
 mod future;
 mod nesting;
@@ -65,6 +66,10 @@ impl<C: AsCircuit> Call<C> {
         match admission.run(&circuit, || blocking::run(&circuit, timeout, body)) {
             Ok(returned) => Finished::Returned(circuit, admission, returned),
             Err(NoValue::TimedOut) => Finished::timed_out(circuit, admission, timeout),
+            Err(NoValue::StartedTooLate) => {
+                admission.withdraw_from(&circuit);
+                Finished::timed_out(circuit, admission, timeout)
+            }
             Err(NoValue::NotStarted) => {
                 admission.report(&circuit, crate::circuit::Outcome::NotStarted);
                 Finished::Rejected(circuit, Rejection::Saturated)

@@ -1,18 +1,15 @@
 //! Reports how a call ended: to the totals, to its circuit, and to the call that it is nested in.
 //!
-//! The totals count every call. The circuit hears only *evidence*, which for nested calls means:
-//!
-//! - A nested failure counts at once.
-//! - A nested success is held by the outer call. It counts just before the next nested failure,
-//!   or when the outer call ends well.
-//! - The outer call adds only what its nested calls could not see.
+//! The totals count every call. The circuit hears only what `evidence.rs` lets through.
 
 use super::admission::Admission;
+use super::evidence::Evidence;
 use super::nesting;
 use super::state::{CallState, Marks};
 use crate::circuit::{Circuit, Failure, FailureKind, Outcome, Ticket, Timing};
 use crate::observe::{ErrorText, NO_ERROR_TEXT, Total};
 use crate::sync::cost::cold_path;
+use crate::time::Stamp;
 
 impl Admission {
     #[inline(always)]
@@ -79,12 +76,29 @@ impl Admission {
         self.unpack().marks.has(Marks::REPORTED)
     }
 
+    /// Starts the timing for `slow_call` again.
+    pub(super) fn restart_timing(&mut self, circuit: &Circuit) {
+        let mut call = self.unpack();
+        if let (Timing::InTime, Some(limit)) = (call.stop_timing(circuit), circuit.core.slow_call())
+        {
+            call.start_timing(circuit, Stamp::now(limit), nesting::outer_call(circuit));
+        }
+        *self = Self::pack(call);
+    }
+
     /// Ends the timing for `slow_call`, and says whether the call was slow.
     pub(super) fn stop_timing(&mut self, circuit: &Circuit) -> bool {
         let mut call = self.unpack();
         let timing = call.stop_timing(circuit);
         *self = Self::pack(call);
         timing != Timing::InTime
+    }
+
+    pub(super) fn release_slot(&mut self, circuit: &Circuit) {
+        let mut call = self.unpack();
+        call.give_up_slot(circuit);
+        call.marks.set(Marks::SLOT, false);
+        *self = Self::pack(call);
     }
 
     /// Reports the call, but keeps its `max_concurrent` slot. The later [`report`](Self::report)
@@ -108,6 +122,19 @@ impl Admission {
 }
 
 impl CallState {
+    /// Starts the timing for `slow_call`.
+    #[inline(always)]
+    pub(super) fn start_timing(&mut self, circuit: &Circuit, now: Stamp, outer: Option<Self>) {
+        // If a nested call hangs, its outer call hangs too, and that must count only once.
+        let hangs_with_outer = outer.is_some_and(|outer| {
+            outer.counts_if_hung() || outer.marks.has(Marks::HANGS_WITH_OUTER.or(Marks::CUT_SHORT))
+        });
+        let ticket = if hangs_with_outer { Ticket::VOID } else { self.ticket };
+        self.timing_index = circuit.timed_calls.start(ticket, now);
+        self.marks.insert(Marks::TIMED);
+        self.marks.set(Marks::HANGS_WITH_OUTER, hangs_with_outer);
+    }
+
     #[inline(always)]
     fn report(mut self, circuit: &Circuit, outcome: Outcome, text: ErrorText<'_>) {
         let timing = self.stop_timing(circuit);
@@ -123,15 +150,18 @@ impl CallState {
             evidence = self.tell_outer_call(circuit, outcome, timing, evidence);
         }
         match evidence {
-            Evidence::Successes(count @ 1..) => {
+            Evidence::Successes(count) => {
                 // A probe's own report comes last, because that is the one that may close.
                 if count > 1 {
                     circuit.report_successes(self.ticket.without_probe(), count - 1);
                 }
                 circuit.report(self.ticket, Outcome::Success);
             }
-            Evidence::Successes(0) => circuit.report(self.ticket, Outcome::Ignored),
-            Evidence::Other(outcome) => circuit.report_with_text(self.ticket, outcome, text),
+            // This only frees the slot of a probe.
+            Evidence::Nothing => circuit.report(self.ticket, Outcome::Ignored),
+            Evidence::Other(outcome) => {
+                circuit.report_with_text(self.ticket_for(circuit, outcome), outcome, text)
+            }
         }
     }
 
@@ -163,125 +193,6 @@ impl CallState {
             circuit.release_slot();
         }
     }
-
-    /// What this call adds to what the circuit has already heard.
-    #[inline(always)]
-    fn evidence(self, outcome: Outcome, timing: Timing) -> Evidence {
-        let saw = |mark: Marks| self.marks.has(mark);
-        let held = Evidence::Successes(self.held_successes.into());
-        // An outer call that passes on an accepted error has ended well, like the nested one.
-        let passed_on = if saw(Marks::LAST_WAS_ACCEPTED) { held } else { Evidence::NOTHING };
-        let evidence = match outcome {
-            // The dependency's request to stay away must be heard, whatever has been counted.
-            Outcome::Failure(Failure { open_for: Some(_), .. }) => return Evidence::Other(outcome),
-            Outcome::Success | Outcome::AcceptedError if saw(Marks::SAW_CALL) => held,
-            Outcome::Success | Outcome::AcceptedError => Evidence::Successes(1),
-            Outcome::Ignored => passed_on,
-            Outcome::NotStarted => Evidence::NOTHING,
-            Outcome::Failure(Failure { kind, .. }) => match kind {
-                FailureKind::Error if saw(Marks::SAW_ERROR) => passed_on,
-                FailureKind::Panic if saw(Marks::LAST_WAS_PANIC) => Evidence::NOTHING,
-                _ => Evidence::Other(outcome),
-            },
-            Outcome::GaveUp { .. } | Outcome::Cancelled => Evidence::Other(outcome),
-        };
-        match timing {
-            Timing::InTime => evidence,
-            _ if saw(Marks::SAW_SLOW) => evidence,
-            Timing::CountedAsHung if !saw(Marks::NESTED) => Evidence::NOTHING,
-            _ if matches!(evidence, Evidence::Other(Outcome::Failure(_))) => evidence,
-            _ => Evidence::Other(outcome.made_slow()),
-        }
-    }
-
-    /// Tells the outer call how this one ended, and gives the evidence that counts at once.
-    fn tell_outer_call(
-        self,
-        circuit: &Circuit,
-        outcome: Outcome,
-        timing: Timing,
-        mut evidence: Evidence,
-    ) -> Evidence {
-        // A call that has outlived its outer call, or moved to another task, is on its own.
-        let Some(outer) = nesting::outer_call(circuit) else { return evidence };
-        if outer.marks.has(Marks::ENDING) {
-            return Evidence::NOTHING;
-        }
-        let is_slow = timing != Timing::InTime && !self.marks.has(Marks::SAW_SLOW);
-        if is_slow && was_counted_with_outer_calls(circuit) {
-            evidence = Evidence::NOTHING;
-        }
-        nesting::update_outer_call(circuit, |outer| {
-            outer.note_nested_end(self, outcome);
-            // A probe of its own reports for itself, or its slot would stay taken.
-            if let (Evidence::Successes(count), false) = (evidence, self.marks.has(Marks::PROBE)) {
-                outer.hold_successes(circuit, self.ticket, count);
-                evidence = Evidence::NOTHING;
-            }
-        });
-        if matches!(evidence, Evidence::Other(Outcome::Failure(_))) {
-            while let Some((ticket, count)) = nesting::take_held_successes(circuit) {
-                circuit.report_successes(ticket.without_probe(), count);
-            }
-        }
-        evidence
-    }
-
-    fn note_nested_end(&mut self, nested: Self, outcome: Outcome) {
-        match outcome {
-            Outcome::AcceptedError => self.marks.note_nested_error(Marks::LAST_WAS_ACCEPTED),
-            Outcome::Failure(Failure { kind: FailureKind::Panic, .. }) => {
-                self.marks.note_nested_error(Marks::LAST_WAS_PANIC);
-            }
-            Outcome::Failure(Failure { kind: FailureKind::Error, .. }) | Outcome::Ignored
-                if nested.marks.has(Marks::LAST_WAS_ACCEPTED) =>
-            {
-                self.marks.note_nested_error(Marks::LAST_WAS_ACCEPTED);
-            }
-            Outcome::Failure(_) | Outcome::Ignored | Outcome::NotStarted => {
-                self.marks.note_nested_error(Marks::NONE)
-            }
-            _ if nested.marks.has(Marks::SAW_ERROR) => self.marks.note_nested_error(Marks::NONE),
-            // The outer call has gone on, so a panic that it saw earlier was caught.
-            _ => self.marks.set(Marks::LAST_WAS_PANIC, false),
-        }
-    }
-
-    fn hold_successes(&mut self, circuit: &Circuit, ticket: Ticket, count: u32) {
-        if count == 0 || !circuit.is_current(ticket) {
-            return;
-        }
-        if !circuit.is_current(self.ticket) {
-            // The state has changed during this long call, which now works in the new state.
-            (self.ticket, self.held_successes) = (ticket, 0);
-        }
-        let count = u16::try_from(count).unwrap_or(u16::MAX);
-        self.held_successes = self.held_successes.saturating_add(count);
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Evidence {
-    Successes(u32),
-    /// A failure, or a cancellation.
-    Other(Outcome),
-}
-
-impl Evidence {
-    const NOTHING: Self = Self::Successes(0);
-}
-
-/// A slow nested call makes its outer calls slow too, and all that is one failure. This keeps the
-/// outer calls from counting it from now on, and says whether one of them has already done so.
-fn was_counted_with_outer_calls(circuit: &Circuit) -> bool {
-    let mut was_counted = false;
-    nesting::update_outer_calls(circuit, |outer| {
-        if outer.marks.has(Marks::TIMED) && !outer.marks.has(Marks::SAW_SLOW.or(Marks::NESTED)) {
-            was_counted |= circuit.timed_calls.excuse(outer.timing_index);
-        }
-        outer.marks.insert(Marks::SAW_SLOW);
-    });
-    was_counted
 }
 
 #[inline(always)]

@@ -43,11 +43,13 @@ pin_project! {
     impl<S, R, L: MaybeTimeout> PinnedDrop for CallStream<S, R, L> {
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
-            if let Stage::Running(mut call) = std::mem::replace(this.stage, Stage::Over) {
-                let outcome = call.outcome_if_dropped(this.timer.timeout());
-                call.admission.cancel_body(this.circuit, || this.items.set(None));
-                call.admission.report(this.circuit, outcome);
-            }
+            let (mut admission, outcome) = match std::mem::replace(this.stage, Stage::Over) {
+                Stage::Opened(admission) => (admission, Outcome::Cancelled),
+                Stage::Running(call) => (call.admission, call.outcome_if_dropped(this.timer.timeout())),
+                _ => return,
+            };
+            admission.cancel_body(this.circuit, || this.items.set(None));
+            admission.report(this.circuit, outcome);
         }
     }
 }
@@ -56,6 +58,8 @@ pin_project! {
 enum Stage {
     /// It has not asked for admission yet.
     New,
+    /// It was admitted and opened, and its consumer has not asked for an item yet.
+    Opened(Admission),
     Running(Running),
     /// It was refused, and has let other tasks run before it says so.
     Yielded(Rejection),
@@ -91,17 +95,24 @@ impl Running {
         let outcome = self.admission.fail_on_panic(circuit, || classifiers.classify(item));
         let was_slow = self.admission.stop_timing(circuit);
         let is_ignored = matches!(outcome, Outcome::Ignored);
+        let had_succeeded = matches!(self.so_far, Some(Outcome::Success));
         if !is_ignored || self.so_far.is_none() {
             self.so_far = Some(outcome);
         }
-        if matches!(outcome, Outcome::Failure(_)) {
-            let text = || classifiers.error_text(item.as_ref().err()?);
-            self.admission.report_early(circuit, outcome, &text);
-        } else if was_slow
-            || self.admission.is_probe()
-            || (!is_ignored && self.started.elapsed() >= PROVEN_AFTER)
-        {
-            self.admission.report_early(circuit, outcome, NO_ERROR_TEXT);
+        let is_proven = || self.started.elapsed() >= PROVEN_AFTER;
+        match outcome {
+            // This is a quiet watch, which had nothing to say between its first items and its end.
+            Outcome::Failure(_) if had_succeeded && !outcome.asks_for_a_wait() && is_proven() => {
+                self.admission.report_early(circuit, Outcome::Success, NO_ERROR_TEXT);
+            }
+            Outcome::Failure(_) => {
+                let text = || classifiers.error_text(item.as_ref().err()?);
+                self.admission.report_early(circuit, outcome, &text);
+            }
+            _ if was_slow || (!is_ignored && (self.admission.is_probe() || is_proven())) => {
+                self.admission.report_early(circuit, outcome, NO_ERROR_TEXT);
+            }
+            _ => {}
         }
     }
 
@@ -128,6 +139,10 @@ where
         let stage = std::mem::replace(this.stage, Stage::Over);
         let decision = match stage {
             Stage::New => Admission::request(circuit, this.timer.timeout()).map(Running::new),
+            Stage::Opened(mut admission) => {
+                admission.restart_timing(circuit);
+                Ok(Running::new(admission))
+            }
             Stage::Running(call) => Ok(call),
             Stage::Yielded(rejection) => Err(rejection),
             Stage::Over => return Poll::Ready(None),
@@ -151,6 +166,10 @@ where
         let polled = match call.admission.run(circuit, || items.poll_next(context)) {
             Poll::Ready(Some(item)) => {
                 call.count_item(circuit, this.classifiers, &item);
+                if item.is_err() && call.admission.is_reported() {
+                    // The consumer may reconnect while it still holds this broken stream.
+                    call.admission.release_slot(circuit);
+                }
                 Poll::Ready(Some(item.map_err(Cause::Failed)))
             }
             Poll::Ready(None) => {
@@ -214,9 +233,11 @@ impl<S, E> Finished<CircuitRef<'static>, Result<S, E>> {
         S: Stream<Item = Result<T, ItemError>>,
     {
         let not_opened: Finished<_, Result<T, E>> = match self {
-            Self::Returned(circuit, admission, Ok(items)) => {
+            Self::Returned(circuit, mut admission, Ok(items)) => {
+                // The time until the consumer asks for an item is not the dependency's.
+                admission.stop_timing(&circuit);
                 let mut stream = Call(circuit).run_stream(timeout, classifiers, items);
-                stream.stage = Stage::Running(Running::new(admission));
+                stream.stage = Stage::Opened(admission);
                 return Ok(stream);
             }
             Self::Returned(circuit, admission, Err(error)) => {

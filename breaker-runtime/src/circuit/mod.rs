@@ -173,6 +173,14 @@ impl Circuit {
         });
     }
 
+    /// A current ticket, if the circuit has opened and nothing else since it gave out `ticket`.
+    pub fn ticket_after_opening(&self, ticket: Ticket) -> Option<Ticket> {
+        let word = self.word();
+        let next = ticket.generation.checked_add(1)? % fast_path::GENERATIONS;
+        (word.state() == State::Open && word.generation() == next)
+            .then_some(Ticket { generation: next, probe: 0 })
+    }
+
     pub fn report_successes(&self, ticket: Ticket, count: u32) {
         for _ in (0..count).take_while(|_| self.is_current(ticket) && !self.success_is_noop()) {
             self.report(ticket, Outcome::Success);

@@ -75,6 +75,11 @@ impl Outcome {
         Self::Failure(Failure { kind, open_for: None })
     }
 
+    #[inline(always)]
+    pub const fn asks_for_a_wait(self) -> bool {
+        matches!(self, Self::Failure(Failure { open_for: Some(_), .. }))
+    }
+
     /// The failure that this is, for a call that has outlived `slow_call`.
     pub const fn made_slow(self) -> Self {
         match self {

@@ -83,7 +83,7 @@ impl TimedCalls {
     }
 
     /// Keeps a call from counting against the circuit if it hangs. Says whether it already has.
-    pub fn excuse(&self, index: u32) -> bool {
+    pub fn void_ticket(&self, index: u32) -> bool {
         let entry = self.entry(index);
         let void = |ticket: u64| (ticket != UNUSED).then_some(!Ticket::VOID.to_bits());
         let _ = entry.ticket.fetch_update(AcqRel, Acquire, void);

@@ -16,6 +16,8 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Copy, Debug)]
 pub enum NoValue {
     TimedOut,
+    /// The deadline came before the body could start, which says nothing about the dependency.
+    StartedTooLate,
     /// The system refused a thread or a runtime, so the body never started.
     NotStarted,
 }
@@ -41,7 +43,7 @@ pub fn run<R: Send + 'static>(
     };
     pool::start(Box::new(work)).map_err(|_| NoValue::NotStarted)?;
 
-    let (result, stack) = job.wait(circuit, &sandboxed).ok_or(NoValue::TimedOut)?;
+    let (result, stack) = job.wait(circuit, &sandboxed)?;
     stack.write_back();
     Ok(result.unwrap_or_else(|panic| resume_unwind(panic)))
 }
@@ -63,24 +65,26 @@ enum Progress<R> {
 }
 
 impl<R: Send + 'static> Job<R> {
-    /// The caller's side. Gives `None` at the deadline.
+    /// The caller's side.
     fn wait(
         self: &Arc<Self>,
         circuit: &Circuit,
         sandboxed: &SandboxedDeadline,
-    ) -> Option<(thread::Result<R>, StackCopy)> {
+    ) -> Result<(thread::Result<R>, StackCopy), NoValue> {
         let (waker, spin_until) = (Waker::from(Arc::clone(self)), Instant::now() + SPIN_TIME);
         loop {
             let (mut progress, now) = (self.progress(), Instant::now());
             let expired = now >= self.deadline || sandboxed.has_passed(&waker);
             match std::mem::replace(&mut *progress, Progress::CallerLeft { still_running: None }) {
-                Progress::Finished(result, stack) => return Some((result, stack)),
+                Progress::Finished(result, stack) => return Ok((result, stack)),
                 Progress::Running if expired => {
                     *progress =
                         Progress::CallerLeft { still_running: Some(circuit.abandon_body()) };
-                    return None;
+                    return Err(NoValue::TimedOut);
                 }
-                _ if expired => return None,
+                _ if now >= self.deadline => return Err(NoValue::StartedTooLate),
+                // A test has moved its clock, and must not depend on how quick the worker was.
+                _ if expired => return Err(NoValue::TimedOut),
                 unfinished => *progress = unfinished,
             }
             if now < spin_until {

@@ -3,6 +3,12 @@
 //! Each thread keeps a stack of them. A sync call is on the stack while its body runs, and an async
 //! call only while its body is polled. So the siblings of a `join!` are not nested in each other.
 
+#[cfg(feature = "tokio")]
+mod copy;
+
+#[cfg(feature = "tokio")]
+pub use copy::StackCopy;
+
 use super::admission::Admission;
 use super::state::{CallState, Marks};
 use crate::circuit::{Circuit, Ticket};
@@ -16,13 +22,13 @@ struct Frame {
     /// The address of the call's circuit, or [`NO_CALL`].
     circuit: usize,
     call: Admission,
-    /// The task that runs the call. It is noted only under [`PRIVILEGED`], because that takes time.
+    /// The task that runs the call. It is noted only under [`HOLDS_PROBE_OR_SLOT`], because that takes time.
     task: Task,
 }
 
 const NO_CALL: usize = 0;
 /// A body that calls `block_on` runs other tasks too, and they must not get its probe or its slot.
-const PRIVILEGED: Marks = Marks::PROBE.or(Marks::SLOT).or(Marks::SLOT_LENT);
+const HOLDS_PROBE_OR_SLOT: Marks = Marks::PROBE.or(Marks::SLOT).or(Marks::SLOT_LENT);
 
 /// A frame below the top of the stack.
 #[derive(Clone, Debug)]
@@ -43,7 +49,7 @@ thread_local! {
 /// The address of a circuit is even, so this bit is free.
 const HAS_DETAILS: usize = 1;
 
-/// The frame of a plain call has no ticket, until a nested call gives it one.
+/// A plain call has written no details, so its frame gets a void ticket. [`pop`] restores the real one.
 #[inline]
 fn top() -> Frame {
     let circuit = TOP_CIRCUIT.get();
@@ -75,7 +81,7 @@ impl Frame {
     }
 
     fn is_of_this_task(&self) -> bool {
-        !self.call.unpack().marks.has(PRIVILEGED) || self.task == Task::current()
+        !self.call.unpack().marks.has(HOLDS_PROBE_OR_SLOT) || self.task == Task::current()
     }
 }
 
@@ -132,8 +138,8 @@ fn push(circuit: &Circuit, admission: Admission) {
     let push_top = |enclosing: &RefCell<Vec<Enclosing>>| {
         enclosing.borrow_mut().push(Enclosing { frame: top(), caller: None });
     };
-    call.marks.set(Marks::ENCLOSED, !is_idle() && ENCLOSING.try_with(push_top).is_ok());
-    let task = if call.marks.has(PRIVILEGED) { Task::current() } else { Task::NONE };
+    call.marks.set(Marks::HAS_FRAME_BELOW, !is_idle() && ENCLOSING.try_with(push_top).is_ok());
+    let task = if call.marks.has(HOLDS_PROBE_OR_SLOT) { Task::current() } else { Task::NONE };
     set_top(Frame { circuit: address(circuit), call: Admission::pack(call), task });
 }
 
@@ -145,8 +151,8 @@ fn pop(entered: Admission) -> Admission {
     if circuit == NO_CALL {
         return entered;
     }
-    if call.marks.has(Marks::ENCLOSED) {
-        call.marks.set(Marks::ENCLOSED, false);
+    if call.marks.has(Marks::HAS_FRAME_BELOW) {
+        call.marks.set(Marks::HAS_FRAME_BELOW, false);
         if let Ok(Some(below)) = ENCLOSING.try_with(|enclosing| enclosing.borrow_mut().pop()) {
             set_top(below.frame);
         }
@@ -182,7 +188,7 @@ pub fn update_outer_call(circuit: &Circuit, mut update: impl FnMut(&mut CallStat
 }
 
 /// Updates every running call on `circuit`.
-pub fn update_outer_calls(circuit: &Circuit, mut update: impl FnMut(&mut CallState)) {
+pub fn update_every_outer_call(circuit: &Circuit, mut update: impl FnMut(&mut CallState)) {
     find_running(circuit, |outer| {
         update(outer);
         None::<()>
@@ -217,7 +223,14 @@ fn find_running<T>(
     mut visit: impl FnMut(&mut CallState) -> Option<T>,
 ) -> Option<T> {
     find(circuit, |frame, caller_waits| {
-        if caller_waits && frame.is_of_this_task() { frame.update(&mut visit) } else { None }
+        if !caller_waits {
+            // This is an abandoned body. Its timeout has counted, and nothing that it does adds to it.
+            return visit(&mut CallState {
+                marks: Marks::CUT_SHORT,
+                ..CallState::plain(Ticket::VOID)
+            });
+        }
+        if frame.is_of_this_task() { frame.update(&mut visit) } else { None }
     })
 }
 
@@ -246,52 +259,4 @@ fn find<T>(circuit: &Circuit, mut visit: impl FnMut(&mut Frame, bool) -> Option<
 #[inline(always)]
 fn address(circuit: &Circuit) -> usize {
     std::ptr::from_ref(circuit).addr()
-}
-
-/// A copy of one thread's stack, for the worker thread of a sync timeout.
-#[cfg(feature = "tokio")]
-#[derive(Debug)]
-pub struct StackCopy(Vec<Enclosing>);
-
-#[cfg(feature = "tokio")]
-impl StackCopy {
-    /// No circuit has this address. It marks a frame that no call is nested in.
-    const NO_CIRCUIT: usize = 2;
-
-    /// The copy counts for nested calls only while `caller` is alive.
-    pub fn capture(caller: &Weak<()>) -> Self {
-        let below = ENCLOSING.try_with(|enclosing| enclosing.borrow().clone());
-        let mut frames = below.unwrap_or_default();
-        frames.push(Enclosing { frame: top(), caller: None });
-        for copy in &mut frames {
-            copy.caller.get_or_insert_with(|| Weak::clone(caller));
-            if !copy.frame.is_of_this_task() {
-                copy.frame.circuit = Self::NO_CIRCUIT;
-            }
-        }
-        Self(frames)
-    }
-
-    /// Runs `body` on a worker, inside the copied calls. `body` must not panic.
-    pub fn enter<T>(&mut self, body: impl FnOnce() -> T) -> T {
-        self.0.iter_mut().for_each(|copy| copy.frame.task = Task::NONE);
-        ENCLOSING.set(std::mem::take(&mut self.0));
-        set_top(Frame { circuit: Self::NO_CIRCUIT, ..Frame::NONE });
-        let value = body();
-        set_top(Frame::NONE);
-        self.0 = ENCLOSING.take();
-        value
-    }
-
-    /// Back on the caller's thread, takes over what the worker's nested calls have added.
-    pub fn write_back(mut self) {
-        if let Some(copy) = self.0.pop() {
-            set_top(Frame { call: copy.frame.call, ..top() });
-        }
-        let _ = ENCLOSING.try_with(|enclosing| {
-            for (own, copy) in enclosing.borrow_mut().iter_mut().zip(self.0) {
-                own.frame.call = copy.frame.call;
-            }
-        });
-    }
 }
