@@ -100,9 +100,9 @@ mod measure {
         print!("{:>8}  {:<10}", fleet.len(), dependency);
         let (reconnects, _) = fleet.server.usage("subscribe");
         print!("  {all:>10.1}  {beats:>7.1}  {runs:>9.1}  {reconnects:>10}");
-        if scripts > 0 {
+        if let Some(micros_each) = micros.checked_div(scripts) {
             let waits = span.div_duration_f64(RESET);
-            print!("  {:>9}  {:>11.2}", micros / scripts, calls as f64 / waits);
+            print!("  {micros_each:>9}  {:>11.2}", calls as f64 / waits);
         }
         println!();
     }

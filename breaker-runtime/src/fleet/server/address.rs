@@ -14,7 +14,7 @@ pub enum Address {
         sentinels: Vec<ConnectionInfo>,
         service: String,
         /// How to connect to the primary. The sentinels supply its host and port.
-        primary: ConnectionInfo,
+        primary: Box<ConnectionInfo>,
     },
 }
 
@@ -59,7 +59,7 @@ impl Address {
                 Ok(Self::Sentinel {
                     sentinels: sentinels.collect::<Result<_, _>>()?,
                     service: service.to_owned(),
-                    primary: node(login, "localhost", &format!("/{database}"))?,
+                    primary: Box::new(node(login, "localhost", &format!("/{database}"))?),
                 })
             }
             _ => Err(JoinError::BadUrl),

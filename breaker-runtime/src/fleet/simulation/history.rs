@@ -69,7 +69,7 @@ pub fn chaos(seed: u64) -> World {
         let mut host = busy_host(&mut random, usual);
         host.settings = settings;
         host.gap *= pick(&mut random, &[1, 1, 1, 3, 12]);
-        host.latency = pick(&mut random, &[1, 10, 10, wait / 3]);
+        host.latency = pick(&mut random, &[1, 10, 10, wait / 3, 3 * wait]);
         if random.usize(..size.max(4)) < 1 + size / 10 {
             host.health = pick(&mut random, &SICK);
         }
@@ -178,4 +178,39 @@ pub fn plain_outage(seed: u64) {
     world.run_until(healed + 5 * wait + 2000);
     assert!((0..size).all(|host| world.is_closed_or_dead(host)));
     assert_eq!(world.checks.probes.len() - probes.len(), settings.probes as usize, "promise 4");
+}
+
+/// All replicas are busy, and nothing else goes wrong, so the bound on recovery is tight.
+pub fn sick_probers(seed: u64) {
+    let mut random = Rng::with_seed(seed);
+    let size = 1 + fleet_size(&mut random).min(49);
+    let (sick, wait) = (random.usize(..=size - 2).min(6), 5000);
+    let mut hosts: Vec<Host> = (0..size).map(|_| busy_host(&mut random, settings(wait))).collect();
+    hosts[..sick].iter_mut().for_each(|host| host.health = pick(&mut random, &SICK));
+    let mut world = World::new(random.fork(), hosts, 2);
+    let healed = START + random.u64(wait..5 * wait);
+    world.inject(START, Fault::Dependency(Health::Failing));
+    world.inject(healed, Fault::Dependency(Health::Working));
+
+    // A round also lasts until the prober's next call, and through the bidding after a hung probe.
+    let round = wait + wait / 4 + 600;
+    world.run_until(healed + (1 + sick as Millis) * round);
+    assert!((sick..size).all(|host| world.is_closed_or_dead(host)), "promise 1");
+}
+
+/// Calls are so rare that no replica could send all the probes by itself in time.
+pub fn rare_calls(seed: u64) {
+    let mut random = Rng::with_seed(seed);
+    let (size, wait) = (4 + random.usize(..6), 1000);
+    let mut settings = settings(wait);
+    (settings.max_failures, settings.probes) = (Some(1), 3);
+    let gap = 20 * wait;
+    let host = Host { settings, health: Health::Working, gap, latency: 1 };
+    let mut world = World::new(random.fork(), vec![host; size], 1);
+    world.inject(START, Fault::Dependency(Health::Failing));
+    let healed = START + 2 * gap;
+    world.inject(healed, Fault::Dependency(Health::Working));
+
+    world.run_until(healed + longest_hold(&host) + gap + 100);
+    assert!((0..size).all(|host| world.is_closed_or_dead(host)), "promise 4");
 }

@@ -41,3 +41,13 @@ fn a_sick_minority_costs_the_others_at_most_two_waits() {
 fn a_plain_outage_sees_one_probe_for_each_wait() {
     for_each_seed(500, history::plain_outage);
 }
+
+#[test]
+fn each_sick_replica_adds_at_most_one_wait() {
+    for_each_seed(500, history::sick_probers);
+}
+
+#[test]
+fn rare_successes_add_up_over_the_fleet() {
+    for_each_seed(500, history::rare_calls);
+}
