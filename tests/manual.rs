@@ -14,6 +14,7 @@ pages! {
     counting "../breaker-runtime/docs/counting.md"
     fallbacks "../breaker-runtime/docs/fallbacks.md"
     timeouts "../breaker-runtime/docs/timeouts.md"
+    clients "../breaker-runtime/docs/clients.md"
     direct "../breaker-runtime/docs/direct.md"
     operating "../breaker-runtime/docs/operating.md"
     testing "../breaker-runtime/docs/testing.md"

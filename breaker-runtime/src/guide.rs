@@ -12,6 +12,7 @@ pages! {
     benchmarks "benchmarks.md"
     choosing "choosing.md"
     counting "counting.md"
+    clients "clients.md"
     direct "direct.md"
     errors "errors.md"
     fallbacks "fallbacks.md"

@@ -1,4 +1,4 @@
-//! Three loopback hosts, each with its own temper.
+//! Three loopback hosts, of which one is healthy, one is sick, and one is busy at first.
 
 use crate::support;
 use axum::Router;

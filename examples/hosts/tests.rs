@@ -18,10 +18,10 @@ async fn only_the_sick_host_stays_open() -> anyhow::Result<()> {
         seen.collect::<Vec<_>>().join(", "),
         "404, 404, 404, 404, 503, 503, 503, wait 30s, 429, wait 2s, hello, hello, wait 28s"
     );
-    let breaker = registry::get("fetch")?;
+    let breaker = registry::get("Client")?;
     let ends = [&hosts.healthy, &hosts.sick, &hosts.busy]
         .map(|host| (host.requests(), breaker.for_key(host.address).state()));
-    assert_eq!(ends, [(5, Closed), (3, Open), (2, Closed)]);
-    assert_eq!(breaker.snapshot().ignored, 4);
+    assert_eq!(ends, [(6, Closed), (3, Open), (2, Closed)]);
+    assert_eq!(breaker.snapshot().successes, 7);
     Ok(())
 }

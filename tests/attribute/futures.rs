@@ -156,3 +156,76 @@ async fn a_returned_future_outlives_the_owner_of_its_breaker() {
     drop(client);
     assert_eq!([first.await, second.await], TRIPS);
 }
+
+#[tokio::test]
+async fn a_returned_future_may_outlive_its_output_s_type() {
+    #[circuit_breaker(fallback = T::default)]
+    fn opaque<T: Default>() -> impl Future<Output = Reply<T>> + 'static {
+        async { down() }
+    }
+    #[circuit_breaker(timeout = "1s")]
+    fn boxed<T: Default>(key: &mut String) -> BoxFuture<'_, Reply<T>> {
+        tracing::debug!("a log line cannot return");
+        Box::pin(async move {
+            key.push('!');
+            Ok(T::default())
+        })
+    }
+    #[circuit_breaker]
+    fn by_method<'a>() -> BoxFuture<'static, Reply<&'a str>> {
+        use futures::FutureExt as _;
+        async { Ok("") }.boxed()
+    }
+    let answers = [opaque().await, boxed(&mut String::new()).await, by_method().await];
+    assert_eq!(answers, [Ok(""); 3]);
+}
+
+#[tokio::test]
+async fn a_future_that_a_macro_returns_early_is_guarded_too() {
+    macro_rules! leave {
+        () => {
+            if std::hint::black_box(true) {
+                return Box::pin(async { down() });
+            }
+        };
+    }
+    #[circuit_breaker(max_failures = 1)]
+    fn call() -> BoxFuture<'static, Reply> {
+        leave!();
+        Box::pin(async { Ok(1) })
+    }
+    assert_eq!([call().await, call().await], TRIPS);
+}
+
+#[test]
+fn a_box_in_the_last_expression_is_the_only_allocation() {
+    #[circuit_breaker]
+    fn call(id: u8) -> BoxFuture<'static, Reply<usize>> {
+        Box::pin(async move {
+            let buffer = [id; 4096];
+            std::future::ready(()).await;
+            Ok(buffer.len())
+        })
+    }
+    assert_eq!(call(1).now_or_never(), Some(Ok(4096)));
+    let allocated = allocation_counter::measure(|| assert!(call(1).now_or_never().is_some()));
+    assert_eq!(allocated.count_total, 1);
+    assert!(allocated.bytes_total < 4096 + 512, "{} bytes", allocated.bytes_total);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_timeout_drops_the_body_inside_the_call_and_before_the_fallback() {
+    #[circuit_breaker(max_failures = 2)]
+    static DATABASE: breaker_runtime::Breaker;
+    #[circuit_breaker(breaker = DATABASE)]
+    async fn query() -> Reply {
+        std::future::pending().await
+    }
+    #[circuit_breaker(breaker = DATABASE, timeout = "5s", fallback = *lock.try_lock().unwrap())]
+    async fn report(lock: &tokio::sync::Mutex<u8>) -> Reply {
+        let _held = lock.lock().await;
+        query().await
+    }
+    assert_eq!(report(&7.into()).await, Ok(7));
+    assert_eq!(DATABASE.snapshot().failures_in_a_row, 1);
+}

@@ -8,12 +8,18 @@
 
 mod fallbacks;
 mod futures;
+mod impl_blocks;
+mod last_error;
+mod lints;
+mod literals;
 mod macros;
 mod options;
 mod patterns;
 mod receivers;
 mod signatures;
 mod stacking;
+mod streams;
+mod weight;
 mod workers;
 
 use breaker_runtime::BreakerError;

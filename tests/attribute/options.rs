@@ -123,3 +123,30 @@ fn a_default_name_is_the_item_s_path() {
     let name = registry::get("Client::try").unwrap().name();
     assert_eq!(name, "attribute::options::a_default_name_is_the_item_s_path::Client::try");
 }
+
+#[test]
+fn a_name_is_a_label_that_shares_nothing() {
+    #[circuit_breaker(name = "label", max_failures = 1)]
+    fn first() -> Reply {
+        down()
+    }
+    #[circuit_breaker(name = "label", max_failures = 1)]
+    fn second() -> Reply {
+        down()
+    }
+    assert_eq!([[first(), first()], [second(), second()]], [TRIPS; 2]);
+    assert_eq!(registry::all().iter().filter(|breaker| breaker.name() == "label").count(), 2);
+}
+
+#[tokio::test]
+async fn success_if_counts_a_success_and_skips_the_fallback() {
+    #[circuit_breaker(max_failures = 2, success_if = |status| *status == accepted, fallback = 0)]
+    async fn accepting(status: u16, accepted: u16) -> Result<u8, u16> {
+        Err(status)
+    }
+    for _ in 0..3 {
+        assert_eq!([accepting(500, 404).await, accepting(404, 404).await], [Ok(0), Err(404)]);
+    }
+    let totals = registry::get("accepting").unwrap().snapshot();
+    assert_eq!((totals.successes, totals.failures, totals.opened), (3, 3, 0));
+}

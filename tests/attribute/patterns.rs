@@ -138,3 +138,33 @@ fn a_receiver_drops_whole_though_the_body_takes_one_field() {
         assert_eq!((method(Both(Noisy(0, &log), Noisy(1, &log))), log.take()), (Ok(1), vec![0, 1]));
     }
 }
+
+impl Noisy<'_> {
+    twins!(plain_named guarded_named [async] (self, first: Noisy<'_>, mut second: Noisy<'_>, _: &u8, third: Noisy<'_>, (_, _last): Pair<'_>) -> Reply {
+        second.0 += first.0 + third.0;
+        down()
+    });
+}
+
+#[tokio::test]
+async fn arguments_that_stay_captured_drop_in_the_same_order() {
+    let log = RefCell::new(Vec::new());
+    let new = |id| Noisy(id, &log);
+    let _ = new(0).plain_named(new(1), new(2), &0, new(3), (new(4), new(5))).await;
+    let expected = log.take();
+    let _ = new(0).guarded_named(new(1), new(2), &0, new(3), (new(4), new(5))).await;
+    assert_eq!(log.take(), expected);
+}
+
+#[tokio::test]
+async fn an_async_body_may_give_an_argument_a_borrow_of_its_own_local() {
+    #[circuit_breaker]
+    async fn length(mut name: Option<&str>) -> Reply<usize> {
+        let default = String::from("abc");
+        if name.is_none() {
+            name = Some(&default);
+        }
+        Ok(name.map_or(0, str::len))
+    }
+    assert_eq!(length(None).await, Ok(3));
+}

@@ -76,6 +76,34 @@ async fn async_trait_methods_are_guarded() {
     assert_eq!(api.spend("abc".into()).await, Ok(3));
 }
 
+#[test]
+fn async_trait_keeps_the_order_of_drops() {
+    struct Noisy(u8, std::sync::mpsc::Sender<u8>);
+    impl Drop for Noisy {
+        fn drop(&mut self) {
+            self.1.send(self.0).unwrap();
+        }
+    }
+    #[async_trait]
+    trait Orders: Sized + Send + Sync + 'static {
+        #[circuit_breaker]
+        async fn borrowed(&self, _: Noisy, (_second, _): (Noisy, u8), third: Noisy) -> Reply {
+            Ok(third.0)
+        }
+        #[circuit_breaker]
+        async fn owned(self, _: Noisy, second: Noisy) -> Reply {
+            Ok(second.0)
+        }
+    }
+    impl Orders for Noisy {}
+    let (sender, dropped) = std::sync::mpsc::channel();
+    let new = |id| Noisy(id, sender.clone());
+    let this = new(0);
+    assert_eq!(futures::executor::block_on(this.borrowed(new(1), (new(2), 0), new(3))), Ok(3));
+    assert_eq!(futures::executor::block_on(this.owned(new(1), new(2))), Ok(2));
+    assert_eq!(dropped.try_iter().collect::<Vec<_>>(), [3, 2, 1, 2, 1, 0]);
+}
+
 #[tokio::test]
 async fn instrument_goes_above_or_below() {
     struct Opaque;

@@ -71,3 +71,34 @@ fn the_fallback_has_the_receiver_and_the_arguments_too() {
     }
     assert_eq!(Arc::new(Client(1)).size("Oslo", ("ab", 0)), Ok(7));
 }
+
+#[test]
+fn clone_sends_handles_and_the_caller_keeps_its_own() {
+    #[derive(Clone, Default)]
+    struct Handle(Arc<AtomicU8>);
+    impl Handle {
+        #[circuit_breaker(timeout = "1h", clone = (self, pool, spare), fallback = Self::sum)]
+        fn add(&self, pool: &Self, spare: Option<&Self>, text: &str) -> Reply {
+            for handle in [self, pool, spare.unwrap()] {
+                handle.0.fetch_add(text.parse().unwrap(), Relaxed);
+            }
+            down()
+        }
+        fn sum(&self, pool: &Self, spare: Option<&Self>, _: &str) -> u8 {
+            [self, pool, spare.unwrap()].map(|handle| handle.0.load(Relaxed)).iter().sum()
+        }
+    }
+    assert_eq!(Handle::default().add(&Handle::default(), Some(&Handle::default()), "2"), Ok(6));
+}
+
+#[test]
+fn a_type_parameter_may_be_static_through_its_trait() {
+    #[circuit_breaker(timeout = "1h")]
+    fn keep<T: std::any::Any + Send, I: Iterator<Item: Send + 'static>>(
+        value: T,
+        item: I::Item,
+    ) -> Reply<(T, I::Item)> {
+        Ok((value, item))
+    }
+    assert_eq!(keep::<_, std::ops::Range<u8>>('a', 1), Ok(('a', 1)));
+}

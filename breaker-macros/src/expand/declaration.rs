@@ -1,58 +1,126 @@
 //! The static that holds a breaker, and the call that goes through it.
 
-use crate::parse::{Attribute, Body, Function, Given, Passing, SharedStatic, bare};
+use super::locals::Locals;
+use crate::parse::{
+    Attribute, Body, Function, ImplBlock, Passing, SettingValue, SharedStatic, strip_parens,
+};
 use crate::tokens::contains;
 use breaker_options::{Callers, Setting, Value};
-use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Literal, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote_spanned};
 use syn::Expr;
 use syn::spanned::Spanned;
 
-/// `static WEATHER: Breaker;` becomes `static WEATHER: Breaker = breaker(declare!(…));`.
+/// Gives `static WEATHER: Breaker;` its value.
 ///
 /// After a mistake it gets the default settings, so that its users still compile.
 pub fn shared_static(attribute: &Attribute, item: &SharedStatic, is_valid: bool) -> TokenStream {
     let SharedStatic { head, static_token, ident, ty } = item;
-    let name = attribute.code("name").filter(|_| is_valid);
-    let declaration =
-        declaration(if is_valid { &attribute.settings } else { &[] }, Callers::Any, name, ident);
-    let runtime = &attribute.runtime;
-    let value = code!(at ty => { use #runtime::__private as __rt; __rt::breaker(#declaration) });
-    quote::quote_spanned!(ident.span()=> #head #static_token #ident: #ty = #value;)
+    let (runtime, defaults) = (attribute.runtime(), Attribute::default());
+    let declaration = own_static(if is_valid { attribute } else { &defaults }, Callers::Any, ident);
+    let value =
+        code!(at ty => { use #runtime::__private as __rt; #declaration __rt::breaker(&__BREAKER) });
+    quote_spanned!(ident.span()=> #head #static_token #ident: #ty = #value;)
+}
+
+pub fn of_function(attribute: &Attribute, function: &Function) -> Option<TokenStream> {
+    let callers = attribute.callers();
+    is_needed(attribute, callers).then(|| own_static(attribute, callers, &function.signature.ident))
+}
+
+pub fn of_impl(attribute: &Attribute, block: &ImplBlock, name: &Ident) -> Option<TokenStream> {
+    let (callers, runtime) = (block.callers(attribute), attribute.runtime());
+    let mut marker = block.type_name.clone();
+    marker.set_span(Span::mixed_site());
+    let value = declaration(attribute, callers, &marker, &block.type_name);
+    is_needed(attribute, callers).then(|| {
+        code! {
+            static #name: #runtime::__private::Declaration = {
+                use #runtime::__private as __rt;
+                __rt::submit!(__rt::Listed(&#name));
+                #value
+            };
+        }
+    })
+}
+
+/// An item that uses another's breaker still needs a static for a literal `timeout`.
+fn is_needed(attribute: &Attribute, callers: Callers) -> bool {
+    callers != Callers::TimeoutOnly || attribute.declared_settings().next().is_some()
+}
+
+/// Declares `__BREAKER`, and lists it in the registry.
+fn own_static(attribute: &Attribute, callers: Callers, item: &Ident) -> TokenStream {
+    let value = declaration(attribute, callers, &Ident::new("__Here", Span::mixed_site()), item);
+    code! {
+        static __BREAKER: __rt::Declaration = #value;
+        __rt::submit!(__rt::Listed(&__BREAKER));
+    }
+}
+
+/// Without a `name`, the breaker is named after the path of an empty type called `marker`.
+/// Lookup errors give the location of `item`.
+fn declaration(
+    attribute: &Attribute,
+    callers: Callers,
+    marker: &Ident,
+    item: &Ident,
+) -> TokenStream {
+    let settings = attribute.declared_settings().map(|(setting, given)| {
+        let (variant, value) = (variant(setting), value(setting, given));
+        code!((#variant, #value))
+    });
+    let settings = code!(&[#(#settings),*]);
+    let name = match attribute.name.value() {
+        Some(name) => code!(__rt::Name::Given(|| #name)),
+        None => code!({ enum #marker {} __rt::Name::Path(__rt::type_name::<#marker>) }),
+    };
+    let callers = format_ident!("{}", format!("{callers:?}"));
+    let new = |settings| code!(at item => __rt::Declaration::new(#name, __rt::Callers::#callers, #settings));
+    let checks = constant_checks(attribute);
+    if checks.is_empty() {
+        return new(settings);
+    }
+    let new = new(code!(__SETTINGS));
+    code!({ const __SETTINGS: &[(__rt::Setting, __rt::Value)] = #settings; #checks #new })
 }
 
 /// Binds `__call`, and `__timeout` if there is one.
-pub fn call(attribute: &Attribute, function: &Function) -> TokenStream {
-    let (borrowed, key, timeout) =
-        (attribute.code("breaker"), attribute.code("key"), attribute.setting(Setting::Timeout));
-    // A literal timeout lives in the declaration, where overrides can reach it.
-    let declared = (borrowed.is_none() || matches!(timeout, Some(Given::Literal(_)))).then(|| {
-        let declaration =
-            declaration(&attribute.settings, attribute.callers(), None, &function.signature.ident);
-        code!(let __declared = #declaration;)
+pub fn bind_call(attribute: &Attribute, function: &Function, locals: &mut Locals) -> TokenStream {
+    let (own, always) = (Ident::new("__BREAKER", Span::mixed_site()), TokenStream::new());
+    let declared = attribute.block_static.as_ref().unwrap_or(&own);
+    let timeout = attribute.timeout().value().map(|timeout| {
+        let length = match timeout {
+            SettingValue::Expression(length) => {
+                code!(at length => __rt::timeout(#length))
+            }
+            _ if attribute.timeout().is_inherited => code!(#declared.timeout()),
+            _ => code!(#own.timeout()),
+        };
+        locals.bind(&always, code!(__timeout), length)
     });
-    let timeout = timeout.map(|timeout| match timeout {
-        Given::Literal(_) => code!(let __timeout = __declared.timeout();),
-        Given::Expression(length) => code!(let __timeout: __rt::Duration = #length;),
-    });
-    let breaker = borrowed.map_or_else(
-        || code!(&__rt::breaker(__declared)),
-        |breaker| code!(at breaker => &(#breaker)),
-    );
-    let call = match key {
-        Some(key) => code!(at key => __rt::keyed_call(#breaker, &(#key))),
-        None if borrowed.is_some_and(|breaker| can_stay_borrowed(breaker, function)) => {
-            code!(__rt::borrowed_call(#breaker))
+    let call = match (attribute.breaker.value(), attribute.key.value()) {
+        (None, None) => code!(__rt::call(&#declared)),
+        (None, Some(key)) => code!(at key => __rt::keyed_call(&__rt::breaker(&#declared), &(#key))),
+        (Some(breaker), key) => {
+            let borrowed = code!(at breaker => &(#breaker));
+            match key {
+                Some(key) => code!(at key => __rt::keyed_call(#borrowed, &(#key))),
+                None if !attribute.is_stream() && can_stay_borrowed(breaker, function) => {
+                    code!(__rt::borrowed_call(#borrowed))
+                }
+                None => code!(__rt::owned_call(#borrowed)),
+            }
         }
-        None if borrowed.is_some() => code!(__rt::owned_call(#breaker)),
-        None => code!(__rt::call(__declared)),
     };
-    code!(#declared #timeout let __call = #call;)
+    let call = locals.bind(&always, code!(__call), call);
+    code!(#timeout #call)
 }
 
 /// Whether the breaker is a place that outlasts the call, and that the body cannot move or change.
 fn can_stay_borrowed(breaker: &Expr, function: &Function) -> bool {
-    match bare(breaker) {
-        _ if matches!(function.body, Body::ReturnsFuture(_)) => false,
+    match strip_parens(breaker) {
+        _ if matches!(function.body, Body::ReturnsFuture { .. }) => false,
         Expr::Field(field) => can_stay_borrowed(&field.base, function),
         Expr::Path(root) => function.params.iter().all(|param| {
             param.passing == Passing::Shared
@@ -62,47 +130,12 @@ fn can_stay_borrowed(breaker: &Expr, function: &Function) -> bool {
     }
 }
 
-/// A block that gives `&'static Declaration`.
-fn declaration(
-    settings: &[(Setting, Given)],
-    callers: Callers,
-    name: Option<&Expr>,
-    item: &Ident,
-) -> TokenStream {
-    let kept: Vec<&(Setting, Given)> = settings
-        .iter()
-        .filter(|entry| !matches!(entry, (Setting::Timeout, Given::Expression(_))))
-        .collect();
-    let with = kept.iter().map(|(setting, given)| {
-        let (variant, value) = (variant(*setting), value(*setting, given));
-        code!(.with(#variant, #value))
-    });
-    let mut options = code!(__rt::Options::NONE #(#with)*);
-    let checks = constant_checks(&kept);
-    let mut checked = TokenStream::new();
-    if !checks.is_empty() {
-        checked = code!(const __OPTIONS: __rt::Options = #options; #checks);
-        options = code!(__OPTIONS);
-    }
-    let (callers, is_named) =
-        (Ident::new(&format!("{callers:?}"), Span::call_site()), name.is_some());
-    let placement =
-        code!(__rt::Placement { callers: __rt::Callers::#callers, is_named: #is_named });
-    let name = name.map_or_else(|| code!(__rt::type_name_of_val(&|| ())), |name| code!(#name));
-    let new = code!(at item => __rt::Declaration::new(#placement, || #name, #options));
-    let declared = code!(__rt::declare!(#new));
-    if checks.is_empty() { declared } else { code!({ #checked #declared }) }
-}
-
-/// Has the compiler apply the rules to each constant expression, and to the option that is charged
-/// with a rule between the two.
-fn constant_checks(settings: &[&(Setting, Given)]) -> TokenStream {
-    let expression = |wanted: Setting| {
-        settings
-            .iter()
-            .find(|(setting, _)| *setting == wanted)
-            .and_then(|(_, given)| given.expression())
-    };
+/// Has the compiler check the settings whose values the macro cannot know.
+///
+/// A literal is checked too if its rule depends on an expression. With `min_calls = 50` and
+/// `window = SIZE`, the rule belongs to `min_calls`, and the error points at `SIZE`.
+fn constant_checks(attribute: &Attribute) -> TokenStream {
+    let expression = |setting| attribute.setting(setting).value()?.expression();
     let check = |setting: Setting| {
         let culprit = expression(setting).or_else(|| match setting {
             Setting::MinCalls => expression(Setting::Window),
@@ -110,49 +143,48 @@ fn constant_checks(settings: &[&(Setting, Given)]) -> TokenStream {
             _ => None,
         })?;
         let variant = variant(setting);
-        // The user's own span, or the error would be laid at the whole attribute.
-        let require = quote::quote_spanned!(culprit.span()=> __OPTIONS.require(#variant));
+        // With a generated span, the error would point at the whole attribute.
+        let require = quote_spanned!(culprit.span()=> __rt::require(__SETTINGS, #variant));
         Some(code!(const _: () = #require;))
     };
-    settings.iter().filter_map(|(setting, _)| check(*setting)).collect()
+    attribute.declared_settings().filter_map(|(setting, _)| check(setting)).collect()
 }
 
 fn variant(setting: Setting) -> TokenStream {
-    let name = Ident::new(&format!("{setting:?}"), Span::call_site());
+    let name = format_ident!("{}", format!("{setting:?}"));
     code!(__rt::Setting::#name)
 }
 
-fn value(setting: Setting, given: &Given) -> TokenStream {
+fn value(setting: Setting, given: &SettingValue) -> TokenStream {
     match given {
-        Given::Literal(Value::Count(count)) => {
+        SettingValue::Literal(Value::Count(count)) => {
             let count = Literal::i128_unsuffixed(*count);
             code!(__rt::Value::Count(#count))
         }
-        Given::Literal(Value::Time(time)) => {
-            let (seconds, nanos) = (
-                Literal::u64_unsuffixed(time.as_secs()),
-                Literal::u32_unsuffixed(time.subsec_nanos()),
-            );
+        SettingValue::Literal(Value::Time(time)) => {
+            let seconds = Literal::u64_unsuffixed(time.as_secs());
+            let nanos = Literal::u32_unsuffixed(time.subsec_nanos());
             code!(__rt::Value::Time(__rt::Duration::new(#seconds, #nanos)))
         }
-        Given::Literal(Value::Fraction(share)) => code!(__rt::Value::Fraction(#share)),
-        Given::Literal(Value::Switch(on)) => code!(__rt::Value::Switch(#on)),
-        Given::Expression(time) if setting.is_duration() => code!(__rt::Value::Time(#time)),
-        Given::Expression(size) if setting == Setting::Window && has_own_type(size) => {
-            quote::quote_spanned!(size.span()=> __rt::window(#size).value())
+        SettingValue::Literal(Value::Fraction(share)) => code!(__rt::Value::Fraction(#share)),
+        SettingValue::Literal(Value::Switch(on)) => code!(__rt::Value::Switch(#on)),
+        SettingValue::Expression(time) if setting.is_duration() => code!(__rt::Value::Time(#time)),
+        SettingValue::Expression(size) if setting == Setting::Window && has_own_type(size) => {
+            quote_spanned!(size.span()=> __rt::window(#size).value())
         }
-        Given::Expression(count) => {
-            let checked = quote::quote_spanned!(count.span()=> __rt::count(#count));
+        SettingValue::Expression(count) => {
+            let checked = quote_spanned!(count.span()=> __rt::count(#count));
             code!(__rt::Value::Count(#checked as i128))
         }
     }
 }
 
-/// `10 * 10` has no type until it is cast, so no method can be picked by it.
+/// Whether the expression names a constant or calls a function. One such as `10 * 10` has no type
+/// until it is cast, so no method can be called on it.
 fn has_own_type(expression: &Expr) -> bool {
-    contains(expression, &|tree: &TokenTree, after: &[TokenTree]| {
+    contains(expression, &|tree, after| {
         let is_called = matches!(after.first(), Some(TokenTree::Group(group))
-            if group.delimiter() == proc_macro2::Delimiter::Parenthesis);
+            if group.delimiter() == Delimiter::Parenthesis);
         matches!(tree, TokenTree::Ident(name)
             if is_called || name.to_string().starts_with(char::is_uppercase))
     })

@@ -1,146 +1,141 @@
-//! Calls the fallback, and makes the function's value of its answer.
+//! Calls the fallback, and turns what it gives into the function's value.
 
-use super::Expansion;
-use crate::parse::{Body, Fallback, Passing, bare, is_constant_name, spelled};
+use super::arguments::Offered;
+use super::function::Expansion;
+use super::locals::Locals;
+use crate::parse::{Body, Fallback, is_constant_name, strip_parens, to_compact_string};
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::Expr;
 
 impl Expansion<'_> {
-    /// For `fallback = path`, binds `__shape`: which of the receiver, arguments and cause it takes.
-    pub(super) fn shape(&self) -> TokenStream {
-        let Some(Fallback::Path(path)) = self.fallback else {
-            return TokenStream::new();
-        };
-        let receiver = self.arguments.offered_receiver.as_ref().map_or_else(
-            || code!(__rt::Absent),
-            |(this, _)| code!(__rt::Given::<_, &Self>::new(#this)),
-        );
+    /// For `fallback = path`, binds `__fallback` and its `__shape`, which says whether it takes the
+    /// receiver, the arguments and the cause.
+    pub(super) fn bind_shape(&self, locals: &mut Locals) -> TokenStream {
+        let Some(Fallback::Path(path)) = self.fallback else { return TokenStream::new() };
         let arguments = self.arguments.offered.as_ref().map_or_else(
-            || code!(__rt::Absent),
-            |offered| tuple(offered.iter().map(|(now, _)| now)),
+            || code!(__rt::NoArguments),
+            |offered| tuple(offered.iter().map(|argument| &argument.before_body)),
         );
-        let shape = self.find_shape(path);
-        // A closure, so that a constant is made only when it is needed.
-        code! {
-            let __fallback = || #path;
-            let __offer = __rt::Probe::NEW;
-            if false { match __offer.offer(__fallback, #receiver, #arguments) {} }
-            let __shape = #shape;
-        }
-    }
-
-    /// A path that is spelled like a function must fit as one. The message shows its call written
-    /// out, which only a trait made for this function can.
-    fn find_shape(&self, path: &Expr) -> TokenStream {
-        if matches!(bare(path), Expr::Path(path) if is_constant_name(&path.path)) {
-            return code!(at path => __offer.shape().0);
-        }
-        let arguments: Vec<String> = self
-            .function
-            .params
-            .iter()
-            .filter(|param| !param.is_receiver() || spelled(path).starts_with("Self::"))
-            .flat_map(|param| {
-                let borrow = if param.passing == Passing::Owned
-                    && !spelled(&param.ty).starts_with(char::is_lowercase)
-                {
-                    "&"
-                } else {
-                    ""
-                };
-                param.names().into_iter().map(move |name| format!("{borrow}{name}"))
-            })
-            .collect();
-        let name = spelled(path).replace(['{', '}'], "");
-        let message = format!("the fallback `{name}` does not take this function's arguments");
-        let note = format!(
-            "to convert or pick arguments, write the call out, as in `fallback = {name}({})`",
-            arguments.join(", ")
-        );
-        code!(at path => {
-            __rt::fits!(__Fits, #message, #note);
-            __Fits::same(__offer.shape())
-        })
-    }
-
-    /// `judged` gives `Ok` of the function's value, or `Err` of the cause.
-    pub(super) fn fall_back(&self, fallback: &Fallback<'_>, judged: &TokenStream) -> TokenStream {
-        let with_cause = code! {
-            let __cause = match #judged {
-                __rt::Ok(__value) => return __value,
-                __rt::Err(__cause) => __cause
-            };
+        let (fallback, function) = if self.is_lazy(path) {
+            (code!(|| #path), code!(__rt::Dispatch::of_output(&__fallback)))
+        } else {
+            (code!(#path), code!(__rt::Dispatch::of(&__fallback)))
         };
-        // The cause is gone before an expression that may `await`.
-        let without_cause = code!(if let __rt::Ok(__value) = #judged { return __value; });
-        let mut receiver = TokenStream::new();
-        let (written, judge, answer) = match fallback {
-            Fallback::Path(path) => {
-                receiver = self
-                    .arguments
-                    .offered_receiver
-                    .as_ref()
-                    .map(|(_, kept)| code!(let mut __receiver = __rt::Some(#kept);))
-                    .unwrap_or_default();
-                (path.to_token_stream(), with_cause, self.call_path(path))
+        let offer = match &self.arguments.receiver.offered {
+            Some(Offered { before_body: this, .. }) => {
+                code!(__rt::offer_to_method::<&Self, _, _, _, _>(#function, #this, #arguments))
             }
-            Fallback::Closure(closure) if closure.inputs.is_empty() => {
-                let code = self.after_body(closure);
-                (code.clone(), without_cause, code!((#code)()))
-            }
+            None => code!(__rt::offer(#function, #arguments)),
+        };
+        let shape = if may_be_constant(path) {
+            code!(at path => #offer.shape_or_constant())
+        } else {
+            code!(at path => #offer.shape())
+        };
+        let always = TokenStream::new();
+        let fallback = locals.bind(&always, code!(__fallback), fallback);
+        let shape = locals.bind(&always, code!(__shape), shape);
+        code!(#fallback #shape)
+    }
+
+    /// Whether `__fallback` is a closure that gives the path. A constant is then made only when it
+    /// is needed, and a returned future does not capture a generic function's types.
+    fn is_lazy(&self, path: &Expr) -> bool {
+        may_be_constant(path) || matches!(self.function.body, Body::ReturnsFuture { .. })
+    }
+
+    /// `classified` gives `Ok` with the function's value, or `Err` with the cause.
+    pub(super) fn fall_back(
+        &self,
+        fallback: &Fallback<'_>,
+        classified: &TokenStream,
+    ) -> TokenStream {
+        let (written, takes_cause, output) = match fallback {
+            Fallback::Path(path) => (path.to_token_stream(), true, self.call_path(path)),
             Fallback::Closure(closure) => {
-                let code = self.after_body(closure);
-                let is_typed = closure.asyncness.is_none() && is_result(&closure.body);
-                let apply = if is_typed { code!(__returns.apply) } else { code!(__rt::apply) };
-                (code.clone(), with_cause, code!(at code => #apply(__cause, #code)))
+                let (code, takes_cause) = (self.after_body(closure), !closure.inputs.is_empty());
+                let output = if !takes_cause {
+                    code!((#code)())
+                } else if closure.asyncness.is_none() && is_result(&closure.body) {
+                    code!(at code => __returns.apply(__cause, #code))
+                } else {
+                    code!(at code => __rt::apply(__cause, #code))
+                };
+                (code, takes_cause, output)
             }
             Fallback::Expression(expression) => {
-                (expression.to_token_stream(), without_cause, self.evaluate(expression))
+                let code = self.after_body(expression);
+                // With its type known, the value inside `Ok(…)` can coerce.
+                let output = if is_result(expression) {
+                    code!(at code => __returns.exactly(#code))
+                } else {
+                    code
+                };
+                (expression.to_token_stream(), false, output)
             }
         };
-        let fit = |answer: TokenStream| code!(let (__fit, __answer) = __kind.fit(#answer););
-        // A fallback may do nothing but panic.
-        let may_diverge = code!(#[allow(unreachable_code, clippy::diverging_sub_expression)]);
-        let (first_fit, now) = (fit(answer), code!(at written => __fit.now(__answer)));
-        if matches!(self.function.body, Body::Sync) {
-            return code!(#judge #receiver #may_diverge #first_fit #now);
-        }
-        let (step, second_fit) =
-            (code!(at written => __fit.step(__answer)), fit(code!(__later.await)));
-        code! {
-            #judge
-            #receiver
-            #may_diverge
-            #first_fit
-            let __later = match #step {
-                __rt::Step::Now(__value) => return __value,
-                __rt::Step::Later(__later) => __later
-            };
-            #second_fit
-            #now
-        }
+        let is_literal = matches!(fallback, Fallback::Expression(code) if matches!(strip_parens(code), Expr::Lit(_)));
+        // As one branch of two, the fallback may panic without a warning about unreachable code.
+        let output =
+            if is_literal { output } else { code!(if false { __rt::never() } else { #output }) };
+        let fit = if takes_cause {
+            // The fallback's future may borrow the receiver, so that is declared outside the match.
+            let receiver =
+                self.arguments.receiver.offered.iter().map(|offered| &offered.after_body);
+            let declared = receiver.clone().map(|_| code!(let mut __receiver;));
+            code! {
+                #(#declared)*
+                let (__fit, __output) = match #classified {
+                    __rt::Ok(__value) => return __value,
+                    __rt::Err(__cause) => { #(__receiver = __rt::Some(#receiver);)* __kind.fit(#output) }
+                };
+            }
+        } else {
+            // This drops the cause before the expression, which may `await`.
+            code! {
+                if let __rt::Ok(__value) = #classified { return __value; }
+                let (__fit, __output) = __kind.fit(#output);
+            }
+        };
+        let now = code!(at written => __fit.now(__output));
+        let value = if is_literal || matches!(self.function.body, Body::Sync) {
+            now
+        } else {
+            let now_or_later = code!(at written => __fit.now_or_later(__output));
+            code! {
+                let __later = match #now_or_later {
+                    __rt::MaybeAsync::Now(__value) => return __value,
+                    __rt::MaybeAsync::Later(__later) => __later,
+                };
+                let (__fit, __output) = __kind.fit(__later.await);
+                #now
+            }
+        };
+        code!(#fit #value)
     }
 
     fn call_path(&self, path: &Expr) -> TokenStream {
-        let receiver = if self.arguments.offered_receiver.is_some() {
-            code!(__shape.receiver.receiver(&mut __receiver, __rt::Probe::<0, Self>::NEW))
+        let fallback = if self.is_lazy(path) { code!(__fallback()) } else { code!(__fallback) };
+        let receiver = if self.arguments.receiver.offered.is_some() {
+            code!(__shape.receiver.pass(&mut __receiver, __rt::Dispatch::<0, Self>::NEW))
         } else {
             code!(())
         };
-        let arguments = tuple(self.arguments.offered.iter().flatten().map(|(_, kept)| kept));
-        code!(at path => __shape.call(__fallback(), #receiver, __shape.arguments.pass(#arguments), __cause))
-    }
-
-    fn evaluate(&self, expression: &Expr) -> TokenStream {
-        let code = self.after_body(expression);
-        // Told its type, so that what is inside may coerce.
-        if is_result(expression) { code!(at code => __returns.exactly(#code)) } else { code }
+        let offered = self.arguments.offered.iter().flatten();
+        let arguments = tuple(offered.map(|argument| &argument.after_body));
+        code!(at path => __shape.call(#fallback, #receiver, #arguments, __cause))
     }
 }
 
+fn may_be_constant(path: &Expr) -> bool {
+    matches!(strip_parens(path), Expr::Path(path) if is_constant_name(&path.path))
+}
+
+/// Whether the expression is `Ok(…)` or `Err(…)`.
 fn is_result(expression: &Expr) -> bool {
-    matches!(bare(expression), Expr::Call(call) if ["Ok", "Err"].contains(&spelled(&call.func).as_str()))
+    matches!(strip_parens(expression), Expr::Call(call)
+        if ["Ok", "Err"].contains(&to_compact_string(&call.func).as_str()))
 }
 
 fn tuple<'a>(elements: impl Iterator<Item = &'a TokenStream>) -> TokenStream {

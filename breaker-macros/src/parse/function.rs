@@ -1,16 +1,14 @@
-//! A function, and what it is that must be guarded: its body, or the future that it returns.
+//! A function under the attribute.
 
-use super::params::Param;
-use super::types::{infer_impl_trait, inside, last_segment, peeled};
-use super::values::bare;
-use crate::tokens::{contains, is_punct, is_word, keep_precedence};
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use super::attribute::Attribute;
+use super::body::Body;
+use super::opaque::Opaque;
+use super::params::{Param, Passing, bindings};
+use super::types::looks_like_stream;
+use crate::tokens::{braced, is_punct, keep_precedence, mentions_variable, span_at};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::parse::Parser;
-use syn::{
-    Block, Expr, GenericArgument, Pat, PathArguments, PathSegment, ReturnType, Signature, Stmt,
-    Type, TypeParamBound, Visibility,
-};
+use syn::{Expr, Pat, ReturnType, Signature, Stmt, Type, Visibility};
 
 pub struct Function {
     pub attrs: Vec<syn::Attribute>,
@@ -23,190 +21,132 @@ pub struct Function {
     pub body: Body,
 }
 
-pub enum Body {
-    Sync,
-    Async,
-    /// async-trait's `Box::pin(async move { … })`, with the block inside it.
-    AsyncTrait(Block),
-    /// The body runs at the call, and the future that it gives is guarded.
-    ReturnsFuture(Wrap),
-}
-
-/// How the guarded future becomes the declared type.
-pub enum Wrap {
-    /// `impl Future<Output = …>`, with any bounds that a wrapper cannot keep.
-    Opaque { output: Box<Type>, unpin: bool, lost_bounds: Vec<TypeParamBound> },
-    /// A boxed future, or an alias that looks like one; its type will tell.
-    Boxed,
-}
-
 impl Function {
     pub fn new(
         attrs: Vec<syn::Attribute>,
         visibility: Visibility,
         signature: Signature,
         block: Group,
+        is_stream: bool,
     ) -> Self {
         let (inner_attrs, block) = split_inner_attrs(block);
-        let body = Body::of(&signature, &block);
+        let body = Body::of(&signature, &block, is_stream);
         let mut params = Param::all(&signature);
-        if matches!(body, Body::ReturnsFuture(_)) {
+        if matches!(body, Body::ReturnsFuture { .. }) {
             params.iter_mut().for_each(|param| param.outlives_body = param.is_exclusive());
         }
         Self { attrs, visibility, signature, params, inner_attrs, block, body }
     }
 
     pub fn output(&self) -> Option<&Type> {
-        output(&self.signature)
+        match &self.signature.output {
+            ReturnType::Type(_, ty) => Some(ty),
+            ReturnType::Default => None,
+        }
     }
 
-    /// What an error about the return type points at.
+    /// The tokens that an error about the return type points at.
     pub fn output_tokens(&self) -> TokenStream {
         self.output()
             .map_or_else(|| self.signature.ident.to_token_stream(), ToTokens::to_token_stream)
     }
 
-    /// Whether `#[tracing::instrument]` is yet to expand on it.
+    pub fn opaque_stream(&self) -> Option<Opaque> {
+        self.output().and_then(Opaque::stream_in)
+    }
+
+    /// Whether the body only makes a stream, which asks for admission when it is first polled.
+    pub fn starts_stream_lazily(&self, attribute: &Attribute) -> bool {
+        attribute.is_stream()
+            && matches!(self.body, Body::Sync)
+            && self.output().is_some_and(looks_like_stream)
+    }
+
+    /// Whether a `timeout` sends the body to a worker thread.
+    pub fn runs_on_worker(&self, attribute: &Attribute) -> bool {
+        matches!(self.body, Body::Sync)
+            && attribute.timeout().is_given()
+            && !self.starts_stream_lazily(attribute)
+    }
+
+    /// Whether `#[tracing::instrument]` will expand on it after this attribute.
     pub fn is_instrumented(&self) -> bool {
         self.attrs
             .iter()
             .any(|attr| attr.path().segments.last().is_some_and(|last| last.ident == "instrument"))
     }
 
-    pub fn binds(&self, name: &syn::Ident) -> bool {
+    pub fn has_variable(&self, name: &Ident) -> bool {
         self.params.iter().any(|param| param.names().contains(&name))
     }
 
-    /// async-trait moves each pattern into the body, as `let pattern = { …; __arg1 };`. This takes
-    /// back the `wanted` ones, so that options can name their bindings.
-    pub fn recover_patterns(&mut self, wanted: impl Fn(&Pat) -> bool) {
+    /// Whether the body, an option or another attribute uses the variable `name`.
+    pub fn uses(&self, attribute: &Attribute, name: &Ident) -> bool {
+        let body = match &self.body {
+            Body::AsyncTrait(block) => block.to_token_stream(),
+            _ => self.block.stream(),
+        };
+        attribute.uses(name)
+            || mentions_variable(body, name)
+            || self.attrs.iter().any(|attr| mentions_variable(attr.meta.to_token_stream(), name))
+    }
+
+    /// The expansion uses every argument, and clippy objects to any use of a `_name`. It skips
+    /// generated code, so an unused `_name` gets a generated span.
+    pub fn hide_unused_names(&mut self, attribute: &Attribute) {
+        for index in 0..self.params.len() {
+            let name = &self.params[index].ident;
+            if name.to_string().starts_with('_') && !self.uses(attribute, name) {
+                let param = &mut self.params[index];
+                if let Some(Pat::Ident(binding)) = param.pattern.as_mut() {
+                    param.ident.set_span(span_at(&param.ident));
+                    if binding.ident == param.ident {
+                        binding.ident = param.ident.clone();
+                    }
+                }
+            }
+        }
+    }
+
+    /// async-trait binds each argument again inside its block, as `let pattern = argument;`. This
+    /// moves those patterns back to their parameters, where options can name their variables.
+    ///
+    /// An owned `self` stays in the block and must drop last. So beside it, only the patterns that
+    /// options use are moved.
+    pub fn recover_patterns(&mut self, attribute: &Attribute) {
         let Body::AsyncTrait(block) = &mut self.body else { return };
+        let owns_self =
+            self.params.iter().any(|param| param.is_receiver() && param.passing == Passing::Owned);
         block.stmts.retain(|statement| {
-            let Stmt::Local(syn::Local { pat, init: Some(init), .. }) = statement else {
-                return true;
-            };
-            let Expr::Block(value) = &*init.expr else { return true };
-            let Some(Stmt::Expr(Expr::Path(source), None)) = value.block.stmts.last() else {
-                return true;
-            };
-            let param = self.params.iter_mut().find(|param| {
-                source.path.is_ident(&param.ident) && param.ident.to_string().starts_with("__arg")
-            });
-            param.filter(|_| wanted(pat)).map(|param| param.pattern = Some(pat.clone())).is_none()
+            let Some((pattern, source)) = rebinding(statement) else { return true };
+            let is_wanted =
+                !owns_self || bindings(pattern).iter().any(|name| attribute.uses(&name.ident));
+            let param =
+                self.params.iter_mut().find(|param| !param.is_receiver() && param.ident == *source);
+            param.filter(|_| is_wanted).map(|param| param.pattern = Some(pattern.clone())).is_none()
         });
     }
 }
 
-impl Body {
-    fn of(signature: &Signature, block: &Group) -> Self {
-        if signature.asyncness.is_some() {
-            return Self::Async;
+/// The pattern and the name in `let pattern = name;` or `let pattern = { …; __arg1 };`.
+fn rebinding(statement: &Stmt) -> Option<(&Pat, &Ident)> {
+    let Stmt::Local(syn::Local { pat, init: Some(init), .. }) = statement else { return None };
+    match (pat, &*init.expr) {
+        (Pat::Ident(name), Expr::Path(source)) if source.path.is_ident(&name.ident) => {
+            Some((pat, &name.ident))
         }
-        let Some(ty) = output(signature) else { return Self::Sync };
-        if let Type::ImplTrait(opaque) = peeled(ty) {
-            return opaque_future(opaque).map_or(Self::Sync, Self::ReturnsFuture);
-        }
-        if let Some(Type::TraitObject(object)) =
-            inside("Pin", ty).and_then(|pointer| inside("Box", pointer))
-        {
-            let by_async_trait =
-                signature.generics.lifetimes().any(|own| own.lifetime.ident == "async_trait");
-            return match (
-                object.bounds.iter().filter_map(trait_name).any(|name| name.ident == "Future"),
-                by_async_trait.then(|| sole_pinned_block(block)).flatten(),
-            ) {
-                (true, Some(inner)) => Self::AsyncTrait(inner),
-                (true, None) => Self::ReturnsFuture(Wrap::Boxed),
-                (false, _) => Self::Sync,
-            };
-        }
-        // A guess either way is safe: the expansion checks the type, and a wrong one does not compile.
-        let name = last_segment(ty).map(|last| last.ident.to_string()).unwrap_or_default();
-        let is_named_so = name.ends_with("Future") || name.ends_with("Fut");
-        let is_boxed_so = !name.contains("Stream")
-            && name != "Pin"
-            && statements(block).and_then(|all| tail(&all).map(boxes_a_future)).unwrap_or(false);
-        if is_named_so || is_boxed_so { Self::ReturnsFuture(Wrap::Boxed) } else { Self::Sync }
-    }
-}
-
-fn output(signature: &Signature) -> Option<&Type> {
-    match &signature.output {
-        ReturnType::Type(_, ty) => Some(ty),
-        ReturnType::Default => None,
-    }
-}
-
-fn trait_name(bound: &TypeParamBound) -> Option<&PathSegment> {
-    match bound {
-        TypeParamBound::Trait(bound) => bound.path.segments.last(),
-        _ => None,
-    }
-}
-
-fn opaque_future(opaque: &syn::TypeImplTrait) -> Option<Wrap> {
-    let named =
-        |name: &str| opaque.bounds.iter().filter_map(trait_name).find(|bound| bound.ident == name);
-    let mut output = match &named("Future")?.arguments {
-        PathArguments::AngleBracketed(bracketed) => match bracketed.args.first()? {
-            GenericArgument::AssocType(output) => output.ty.clone(),
-            _ => Type::Verbatim(code!(_)),
+        (_, Expr::Block(value)) => match value.block.stmts.last()? {
+            Stmt::Expr(Expr::Path(source), None) => {
+                let name = source.path.get_ident()?;
+                name.to_string().starts_with("__arg").then_some((pat, name))
+            }
+            _ => None,
         },
-        _ => Type::Verbatim(code!(_)),
-    };
-    infer_impl_trait(&mut output);
-    let is_lost = |bound: &&TypeParamBound| {
-        trait_name(bound).is_some_and(|name| {
-            !["Future", "Send", "Sync", "Unpin", "Sized"].iter().any(|kept| name.ident == kept)
-        })
-    };
-    Some(Wrap::Opaque {
-        output: Box::new(output),
-        unpin: named("Unpin").is_some(),
-        lost_bounds: opaque.bounds.iter().filter(is_lost).cloned().collect(),
-    })
-}
-
-fn statements(block: &Group) -> Option<Vec<Stmt>> {
-    // Most bodies are ruled out without being parsed.
-    let boxes = |tree: &TokenTree, _: &[TokenTree]| {
-        ["pin", "boxed", "boxed_local"].iter().any(|word| is_word(Some(tree), word))
-    };
-    contains(block.stream(), &boxes).then(|| Block::parse_within.parse2(block.stream()).ok())?
-}
-
-fn tail(statements: &[Stmt]) -> Option<&Expr> {
-    match statements.last()? {
-        Stmt::Expr(tail, None) => Some(bare(tail)),
         _ => None,
     }
 }
 
-/// The `future` of `Box::pin(future)`.
-fn pinned(expression: &Expr) -> Option<&Expr> {
-    let Expr::Call(call) = expression else { return None };
-    super::values::spelled(&call.func).ends_with("Box::pin").then(|| call.args.first().map(bare))?
-}
-
-fn boxes_a_future(expression: &Expr) -> bool {
-    match expression {
-        // Streams, bodies and views have a `boxed()` too.
-        Expr::MethodCall(call) => {
-            (call.method == "boxed" || call.method == "boxed_local")
-                && matches!(bare(&call.receiver), Expr::Async(_))
-        }
-        other => pinned(other).is_some(),
-    }
-}
-
-fn sole_pinned_block(block: &Group) -> Option<Block> {
-    let statements = statements(block).filter(|all| all.len() == 1)?;
-    match pinned(tail(&statements)?)? {
-        Expr::Async(inner) => Some(inner.block.clone()),
-        _ => None,
-    }
-}
-
+/// Each inner attribute is three tokens: `#`, `!` and a bracketed group.
 fn split_inner_attrs(block: Group) -> (TokenStream, Group) {
     let trees: Vec<TokenTree> = block.stream().into_iter().collect();
     let count = 3 * trees
@@ -216,8 +156,6 @@ fn split_inner_attrs(block: Group) -> (TokenStream, Group) {
     if count == 0 {
         return (TokenStream::new(), block);
     }
-    let mut rest =
-        Group::new(Delimiter::Brace, keep_precedence(trees.iter().skip(count).cloned().collect()));
-    rest.set_span(block.span());
+    let rest = braced(block.span(), keep_precedence(trees.iter().skip(count).cloned().collect()));
     (trees.into_iter().take(count).collect(), rest)
 }

@@ -1,19 +1,24 @@
 //! The item under the attribute.
 
+use super::attribute::Attribute;
 use super::function::Function;
+use super::impl_block::ImplBlock;
 use crate::errors::Errors;
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use crate::tokens::strip_groups;
+use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::parse::{ParseStream, Parser};
 use syn::{Ident, Signature, Token, Type, Visibility};
 
 pub enum Item {
     Function(Box<Function>),
+    Impl(Box<ImplBlock>),
     Static(Box<SharedStatic>),
 }
 
 /// `pub static WEATHER: Breaker;`
 pub struct SharedStatic {
+    /// The attributes and the visibility.
     pub head: TokenStream,
     pub static_token: Token![static],
     pub ident: Ident,
@@ -21,22 +26,22 @@ pub struct SharedStatic {
 }
 
 impl Item {
-    pub fn parse(item: TokenStream, errors: &mut Errors) -> Option<Self> {
+    pub fn parse(item: TokenStream, attribute: &Attribute, errors: &mut Errors) -> Option<Self> {
         let (mut trees, mut block): (Vec<TokenTree>, Option<Group>) =
-            (unwrapped(item.clone()), None);
-        // The body stays one untouched token, whether or not syn could parse it.
+            (strip_groups(item.clone()), None);
+        // The body is kept as one token and is not parsed, so rustc reports its syntax errors.
         if let Some(last) = trees.pop() {
-            match &unwrapped(last.clone().into())[..] {
+            match &strip_groups(last.clone().into())[..] {
                 [TokenTree::Group(group)] => block = Some(group.clone()),
                 _ => trees.push(last),
             }
         }
-        let parser = |input: ParseStream<'_>| Self::parse_head(input, block, errors);
+        let parser = |input: ParseStream<'_>| Self::parse_head(input, block, attribute, errors);
         parser.parse2(trees.into_iter().collect()).unwrap_or_else(|_| {
             errors.at(
                 TokenStream::new(),
-                "`#[circuit_breaker]` goes on a function or method, or on \
-                 `static NAME: Breaker;`; for an `impl` or a trait, put it on each method",
+                "`#[circuit_breaker]` goes on a function, an `impl` block, or \
+                 `static NAME: Breaker;`; in a trait, put it on each method that has a body",
             );
             None
         })
@@ -45,6 +50,7 @@ impl Item {
     fn parse_head(
         input: ParseStream<'_>,
         block: Option<Group>,
+        attribute: &Attribute,
         errors: &mut Errors,
     ) -> syn::Result<Option<Self>> {
         let attrs = syn::Attribute::parse_outer(input)?;
@@ -52,6 +58,11 @@ impl Item {
         if input.peek(Token![static]) {
             return Self::parse_static(input, code!(#(#attrs)* #visibility), block, errors)
                 .map(Some);
+        }
+        if input.peek(Token![impl]) || input.peek2(Token![impl]) {
+            let members = block.ok_or_else(|| input.error("expected a block"))?;
+            let block = ImplBlock::parse(attrs, input.parse()?, &members)?;
+            return Ok(Some(Self::Impl(Box::new(block))));
         }
         let signature: Signature = input.parse()?;
         let Some(block) = block else {
@@ -63,7 +74,13 @@ impl Item {
             );
             return Ok(None);
         };
-        Ok(Some(Self::Function(Box::new(Function::new(attrs, visibility, signature, block)))))
+        Ok(Some(Self::Function(Box::new(Function::new(
+            attrs,
+            visibility,
+            signature,
+            block,
+            attribute.is_stream(),
+        )))))
     }
 
     fn parse_static(
@@ -90,16 +107,5 @@ impl Item {
             );
         }
         Ok(Self::Static(Box::new(SharedStatic { head, static_token, ident, ty })))
-    }
-}
-
-/// Looks inside a `macro_rules!` fragment.
-fn unwrapped(tokens: TokenStream) -> Vec<TokenTree> {
-    let trees: Vec<TokenTree> = tokens.into_iter().collect();
-    match &trees[..] {
-        [TokenTree::Group(group)] if group.delimiter() == Delimiter::None => {
-            unwrapped(group.stream())
-        }
-        _ => trees,
     }
 }

@@ -1,17 +1,26 @@
-//! Tokens to a model. Each part keeps its tokens, so that errors can point at them.
+//! Turns tokens into a model. Each part keeps its tokens, so that errors can point at them.
 
 mod attribute;
+mod body;
 mod function;
+mod impl_block;
 mod item;
+mod list;
+mod opaque;
 mod params;
 mod types;
 mod values;
 mod variables;
 
-pub use attribute::{Attribute, Fallback};
-pub use function::{Body, Function, Wrap};
+pub use attribute::{Attribute, Fallback, Field};
+pub use body::{Body, FutureType, Tail};
+pub use function::Function;
+pub use impl_block::{ImplBlock, Member};
 pub use item::{Item, SharedStatic};
+pub use opaque::Opaque;
 pub use params::{Param, Passing, bindings};
-pub use types::{borrows, optional_reference, peeled};
-pub use values::{Given, bare, is_constant_name, spelled};
+pub use types::{
+    borrows, has_lifetime, infer_impl_trait, optional_reference, strip_type_parens, trait_name,
+};
+pub use values::{SettingValue, is_constant_name, strip_parens, to_compact_string};
 pub use variables::uses_variable;

@@ -1,12 +1,16 @@
-//! A function's parameters, the receiver among them.
+//! A function's parameters, including the receiver.
 
-use super::types::{elides_lifetime, inside, names_lifetime, peeled};
-use proc_macro2::{Ident, Span};
+use super::types::{elides_lifetime, inside, names_lifetime, strip_type_parens};
+use crate::tokens::span_at;
+use proc_macro2::{Ident, TokenStream};
+use quote::ToTokens;
 use syn::{FnArg, Pat, PatIdent, ReceiverKind, ReturnType, Signature, Type, TypeReference};
 
+/// How an argument is passed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Passing {
     Owned,
+    /// `&T`
     Shared,
     /// `&mut T`
     Exclusive,
@@ -15,16 +19,15 @@ pub enum Passing {
 }
 
 pub struct Param {
-    /// What the whole value goes by: `self`, its own name, or one made up for a pattern.
+    /// The name of the whole value: `self`, the parameter's name, or a made-up name for a pattern.
     pub ident: Ident,
-    /// As written; `None` for the receiver.
+    /// The pattern as written. The receiver has none.
     pub pattern: Option<Pat>,
     pub ty: Type,
     pub attrs: Vec<syn::Attribute>,
     pub passing: Passing,
-    /// It is borrowed exclusively for longer than the body runs, so nothing may use it afterwards.
+    /// Whether the result may keep its `&mut` borrow, so that no option can use it after the body.
     pub outlives_body: bool,
-    pub written: FnArg,
 }
 
 impl Param {
@@ -54,12 +57,7 @@ impl Param {
                 (Ident::new("self", receiver.self_token.span), None, ty, &receiver.attrs)
             }
             FnArg::Typed(typed) => {
-                let made_up = || {
-                    Ident::new(
-                        &format!("__arg{index}"),
-                        Span::mixed_site().located_at(syn::spanned::Spanned::span(&typed.pat)),
-                    )
-                };
+                let made_up = || Ident::new(&format!("__arg{index}"), span_at(&typed.pat));
                 (
                     plain_name(&typed.pat).cloned().unwrap_or_else(made_up),
                     Some((*typed.pat).clone()),
@@ -68,7 +66,7 @@ impl Param {
                 )
             }
         };
-        let passing = match (peeled(&ty), inside("Pin", &ty)) {
+        let passing = match (strip_type_parens(&ty), inside("Pin", &ty)) {
             (Type::Reference(TypeReference { mutability: None, .. }), _) => Passing::Shared,
             (Type::Reference(_), _) => Passing::Exclusive,
             (_, Some(Type::Reference(TypeReference { mutability: Some(_), .. }))) => {
@@ -83,14 +81,13 @@ impl Param {
             attrs: attrs.iter().cloned().map(expect_as_allow).collect(),
             passing,
             outlives_body: false,
-            written: input.clone(),
         }
     }
 
     /// Whether the result, or another parameter, may keep this one's exclusive borrow.
     fn may_last(&self, signature: &Signature, all: &[Self]) -> bool {
         let (true, Type::Reference(reference)) =
-            (self.is_exclusive(), inside("Pin", &self.ty).unwrap_or(peeled(&self.ty)))
+            (self.is_exclusive(), inside("Pin", &self.ty).unwrap_or(strip_type_parens(&self.ty)))
         else {
             return false;
         };
@@ -128,7 +125,14 @@ impl Param {
         self.pattern.as_ref().filter(|pattern| plain_name(pattern).is_none())
     }
 
-    /// The variables that it gives the body and the options.
+    /// Its attributes that have one of these names.
+    pub fn attrs_named(&self, names: &[&str]) -> TokenStream {
+        let is_wanted =
+            |attr: &&syn::Attribute| names.iter().any(|name| attr.path().is_ident(name));
+        self.attrs.iter().filter(is_wanted).map(ToTokens::to_token_stream).collect()
+    }
+
+    /// The variables that it declares.
     pub fn names(&self) -> Vec<&Ident> {
         match &self.pattern {
             Some(pattern) => bindings(pattern).into_iter().map(|binding| &binding.ident).collect(),
@@ -137,12 +141,14 @@ impl Param {
     }
 }
 
-/// A lint may now fire on the parameter or on its new binding, so neither can expect it.
+/// The body may bind the parameter again. A lint then fires on only one of the two bindings, so
+/// `#[expect]` would fail on the other.
 fn expect_as_allow(mut attr: syn::Attribute) -> syn::Attribute {
-    if let syn::Meta::List(list) = &mut attr.meta
-        && list.path.is_ident("expect")
-    {
-        list.path = syn::parse_quote!(allow);
+    match &mut attr.meta {
+        syn::Meta::List(list) if list.path.is_ident("expect") => {
+            list.path = syn::parse_quote!(allow)
+        }
+        _ => {}
     }
     attr
 }

@@ -1,20 +1,24 @@
-//! What a type's spelling says.
+//! Questions about a type that can be answered from how it is written.
 
 use crate::tokens::{contains, is_punct, is_word};
-use proc_macro2::TokenTree;
-use syn::{GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeReference};
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::{
+    GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeImplTrait, TypeParamBound,
+    TypeReference, TypeTraitObject,
+};
 
-/// Without parentheses, or the invisible brackets of a `macro_rules!` fragment.
-pub fn peeled(ty: &Type) -> &Type {
+/// Removes parentheses, and the invisible brackets of a `macro_rules!` fragment.
+pub fn strip_type_parens(ty: &Type) -> &Type {
     match ty {
-        Type::Group(group) => peeled(&group.elem),
-        Type::Paren(parenthesised) => peeled(&parenthesised.elem),
+        Type::Group(group) => strip_type_parens(&group.elem),
+        Type::Paren(parenthesised) => strip_type_parens(&parenthesised.elem),
         other => other,
     }
 }
 
 pub fn last_segment(ty: &Type) -> Option<&PathSegment> {
-    match peeled(ty) {
+    match strip_type_parens(ty) {
         Type::Path(path) => path.path.segments.last(),
         _ => None,
     }
@@ -24,26 +28,46 @@ pub fn last_segment(ty: &Type) -> Option<&PathSegment> {
 pub fn inside<'a>(wrapper: &str, ty: &'a Type) -> Option<&'a Type> {
     match &last_segment(ty).filter(|last| last.ident == wrapper)?.arguments {
         PathArguments::AngleBracketed(bracketed) => match bracketed.args.first()? {
-            GenericArgument::Type(inner) => Some(peeled(inner)),
+            GenericArgument::Type(inner) => Some(strip_type_parens(inner)),
             _ => None,
         },
         _ => None,
     }
 }
 
+/// The `dyn Trait` of `Pin<Box<dyn Trait>>`.
+pub fn boxed_object(ty: &Type) -> Option<&TypeTraitObject> {
+    match inside("Box", inside("Pin", ty)?)? {
+        Type::TraitObject(object) => Some(object),
+        _ => None,
+    }
+}
+
+/// Whether the type is `impl Stream`, a boxed `dyn Stream`, or has a name that ends in `Stream`.
+pub fn looks_like_stream(ty: &Type) -> bool {
+    let is_stream = |last: &PathSegment| last.ident.to_string().ends_with("Stream");
+    match (strip_type_parens(ty), boxed_object(ty)) {
+        (Type::ImplTrait(TypeImplTrait { bounds, .. }), _)
+        | (_, Some(TypeTraitObject { bounds, .. })) => {
+            bounds.iter().filter_map(trait_name).any(is_stream)
+        }
+        _ => last_segment(ty).is_some_and(is_stream),
+    }
+}
+
 /// The reference in `&T` or `Option<&T>`, and whether it is optional.
 pub fn optional_reference(ty: &Type) -> Option<(&TypeReference, bool)> {
-    match (peeled(ty), inside("Option", ty)) {
+    match (strip_type_parens(ty), inside("Option", ty)) {
         (Type::Reference(reference), _) => Some((reference, false)),
         (_, Some(Type::Reference(reference))) => Some((reference, true)),
         _ => None,
     }
 }
 
-/// Whether the type borrows for less than `'static`. The `&` in `Fn(&T)` is no borrow.
+/// Whether the type borrows for less than `'static`. The `&` in `Fn(&T)` does not count.
 pub fn borrows(ty: &Type) -> bool {
     let is_short = |lifetime: &Lifetime| lifetime.ident != "static";
-    match peeled(ty) {
+    match strip_type_parens(ty) {
         Type::Reference(reference) => reference.lifetime.as_ref().is_none_or(is_short),
         Type::Tuple(tuple) => tuple.elems.iter().any(borrows),
         Type::Array(array) => borrows(&array.elem),
@@ -63,33 +87,48 @@ pub fn borrows(ty: &Type) -> bool {
 }
 
 pub fn names_lifetime(ty: &Type, name: &str) -> bool {
-    contains(ty, &|tree: &TokenTree, after: &[TokenTree]| {
-        is_punct(Some(tree), '\'') && is_word(after.first(), name)
-    })
+    contains(ty, &|tree, after| is_punct(Some(tree), '\'') && is_word(after.first(), name))
+}
+
+/// Whether a reference or a lifetime is written anywhere in the type.
+pub fn has_lifetime(ty: &Type) -> bool {
+    contains(ty, &|tree, _| is_punct(Some(tree), '&') || is_punct(Some(tree), '\''))
+}
+
+/// The last segment of a bound's path, such as `Future<Output = T>`.
+pub fn trait_name(bound: &TypeParamBound) -> Option<&PathSegment> {
+    match bound {
+        TypeParamBound::Trait(bound) => bound.path.segments.last(),
+        _ => None,
+    }
 }
 
 pub fn elides_lifetime(ty: &Type) -> bool {
     names_lifetime(ty, "_")
-        || contains(ty, &|tree: &TokenTree, after: &[TokenTree]| {
-            is_punct(Some(tree), '&') && !is_punct(after.first(), '\'')
-        })
+        || contains(ty, &|tree, after| is_punct(Some(tree), '&') && !is_punct(after.first(), '\''))
 }
 
-/// `Result<impl Trait, E>` becomes `Result<_, E>`, which an expression may hold.
-pub fn infer_impl_trait(ty: &mut Type) {
+/// `Result<impl Trait, E>` becomes `Result<_, E>`, which is allowed inside an expression.
+pub fn infer_impl_trait(ty: &Type) -> TokenStream {
+    let mut ty = ty.clone();
+    replace_impl_trait(&mut ty);
+    ty.into_token_stream()
+}
+
+fn replace_impl_trait(ty: &mut Type) {
     match ty {
         Type::ImplTrait(_) => *ty = Type::Verbatim(code!(_)),
         Type::Group(syn::TypeGroup { elem, .. })
         | Type::Paren(syn::TypeParen { elem, .. })
         | Type::Reference(TypeReference { elem, .. })
-        | Type::Array(syn::TypeArray { elem, .. }) => infer_impl_trait(elem),
-        Type::Tuple(tuple) => tuple.elems.iter_mut().for_each(infer_impl_trait),
+        | Type::Array(syn::TypeArray { elem, .. }) => replace_impl_trait(elem),
+        Type::Tuple(tuple) => tuple.elems.iter_mut().for_each(replace_impl_trait),
         Type::Path(path) => {
             for segment in &mut path.path.segments {
                 if let PathArguments::AngleBracketed(bracketed) = &mut segment.arguments {
                     for argument in &mut bracketed.args {
                         if let GenericArgument::Type(inner) = argument {
-                            infer_impl_trait(inner);
+                            replace_impl_trait(inner);
                         }
                     }
                 }

@@ -1,13 +1,13 @@
 //! Whether an option's code uses one of the function's variables.
 
 use super::params::bindings;
-use crate::tokens::macro_mentions;
+use crate::tokens::mentions_variable;
 use proc_macro2::Ident;
 use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
 use syn::{Expr, Pat};
 
-/// A field, a part of a path, or a variable that the code itself binds is no use of `name`.
+/// A field, a part of a path, and a variable that the code binds itself do not count.
 pub fn uses_variable(code: &Expr, name: &Ident) -> bool {
     let mut search = Search { name: name.unraw(), shadowed: false, found: false };
     search.visit_expr(code);
@@ -27,7 +27,7 @@ impl Search {
         self.shadowed = outer;
     }
 
-    /// A binding starts after its value.
+    /// The value is visited first, because it cannot see the new binding.
     fn bind(&mut self, pattern: &Pat, value: &Expr) {
         self.visit_expr(value);
         self.visit_pat(pattern);
@@ -62,7 +62,7 @@ impl Visit<'_> for Search {
 
     fn visit_pat(&mut self, pattern: &Pat) {
         self.shadowed |= bindings(pattern).iter().any(|binding| binding.ident.unraw() == self.name);
-        // An arm's guard is a part of its pattern.
+        // This visits a match arm's guard, which syn keeps inside the pattern.
         visit::visit_pat(self, pattern);
     }
 
@@ -80,6 +80,6 @@ impl Visit<'_> for Search {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        self.found |= !self.shadowed && macro_mentions(call.tokens.clone(), &self.name);
+        self.found |= !self.shadowed && mentions_variable(call.tokens.clone(), &self.name);
     }
 }

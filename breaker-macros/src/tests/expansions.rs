@@ -22,6 +22,15 @@ fn functions() {
 }
 
 #[test]
+fn clients() {
+    let block =
+        "impl Client { #[circuit_breaker(fallback = 0)] fn count(&self) -> Reply { body } }";
+    check("impl", "max_failures = 3", block);
+    check("clone", r#"timeout = "1s", clone = self"#, "fn count(&self) -> Reply { self.ask() }");
+    check("stream", "stream = true", "fn watch() -> impl Stream<Item = Reply> { events() }");
+}
+
+#[test]
 fn sharing() {
     check("static", r#"name = "weather", reset = WAIT"#, "pub static WEATHER: Breaker;");
     check("shared", "breaker = WEATHER", "fn forecast() -> io::Result<()> { fetch() }");

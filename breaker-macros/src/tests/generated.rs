@@ -1,7 +1,7 @@
-//! Whatever is typed, the answer is an error or an expansion.
+//! Whatever is typed, the attribute gives an error or an expansion, and does not panic.
 
 const NAMES: &str = "max_failures reset max_reset jitter probes failure_rate window min_calls slow_call
-    max_concurrent max_keys fleet timeout fallback failure_if ignore open_for into_error breaker key name
+    max_concurrent max_keys fleet timeout fallback failure_if success_if clone stream ignore open_for into_error breaker key name
     crate r#key callTimeout max-failures é _ fn";
 
 #[rustfmt::skip]
@@ -19,6 +19,8 @@ const ITEMS: &[&str] = &[
     "fn f(self: Pin<&mut Self>, _: &mut u8) -> impl Future<Output = impl Sized> { #![a] b }",
     "fn f(self) -> BoxFuture<'_> { Box::pin(a) }",
     "static S: Breaker;",
+    "fn f(&self, city: &str) -> Result<impl Stream<Item = R>, E> { a }",
+    "impl<T> A for B<T> { #[circuit_breaker(key = city)] fn f(&self, city: u8) {} #[circuit_breaker] const C: u8 = 1; }",
 ];
 
 #[test]

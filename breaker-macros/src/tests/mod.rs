@@ -1,6 +1,5 @@
-//! Tests of the rewriting alone. What the output means is tested under `tests/` in the workspace.
+//! Tests of the macro's output as tokens. `tests/attribute` in the workspace runs that output.
 
-mod choices;
 mod expansions;
 mod generated;
 mod mistakes;

@@ -1,11 +1,10 @@
-//! The static that the attribute leaves in a function, or behind a shared `Breaker`.
+//! The static in which the attribute keeps a breaker.
 
 use crate::breaker::BreakerInner;
 use crate::breaker::path::default_name;
-use crate::circuit::Borrowed;
-use crate::circuit::Circuit;
+use crate::circuit::{Borrowed, Circuit};
 use crate::registry::instance::Registry;
-use breaker_options::{Options, Placement};
+use breaker_options::{Callers, Options, Placement, Setting, Value};
 use once_cell::race::OnceRef;
 use once_cell::sync::OnceCell;
 use smol_str::SmolStr;
@@ -14,41 +13,57 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A breaker as it was written, which comes to life on first use.
+/// A breaker's options as they were written. The breaker itself is made on first use.
 #[derive(Debug)]
 pub struct Declaration {
     inner: OnceCell<Arc<BreakerInner>>,
-    /// The family's root, which a call finds here in one load.
+    /// The breaker's own circuit, kept here so that a call finds it with one load.
     root: OnceRef<'static, Circuit>,
-    options: Options,
-    placement: Placement,
-    /// Gives the `name` option, or else the compiler's name for a closure inside the item.
-    name: fn() -> &'static str,
-    short_name: OnceCell<String>,
-    place: &'static Location<'static>,
+    name: Name,
+    callers: Callers,
+    settings: &'static [(Setting, Value)],
+    default_name: OnceCell<String>,
+    location: &'static Location<'static>,
 }
 
-/// Lists a declaration before its first use.
+/// Where a declared breaker gets its name.
+#[derive(Debug)]
+pub enum Name {
+    /// Gives the `name` option.
+    Given(fn() -> &'static str),
+    /// Gives the compiler's name for a type that is declared inside the item.
+    Path(fn() -> &'static str),
+}
+
+/// Lets the registry find a declaration before its first use.
 #[derive(Debug)]
 pub struct Listed(pub &'static Declaration);
 inventory::collect!(Listed);
 
+pub const fn options_from(mut settings: &[(Setting, Value)]) -> Options {
+    let mut options = Options::NONE;
+    while let [(setting, value), rest @ ..] = settings {
+        (options, settings) = (options.with(*setting, *value), rest);
+    }
+    options
+}
+
 impl Declaration {
-    /// The place of the call is the one that lookup errors give.
+    /// Lookup errors show the location of the caller.
     #[track_caller]
-    pub const fn new(placement: Placement, name: fn() -> &'static str, options: Options) -> Self {
+    pub const fn new(name: Name, callers: Callers, settings: &'static [(Setting, Value)]) -> Self {
         Self {
             inner: OnceCell::new(),
             root: OnceRef::new(),
-            options,
-            placement,
             name,
-            short_name: OnceCell::new(),
-            place: Location::caller(),
+            callers,
+            settings,
+            default_name: OnceCell::new(),
+            location: Location::caller(),
         }
     }
 
-    /// The literal `timeout`, as overrides have left it.
+    /// The literal `timeout`, or the override that has replaced it.
     #[inline(always)]
     pub fn timeout(&'static self) -> Duration {
         self.circuit().core.timeout()
@@ -82,16 +97,15 @@ impl Declaration {
     }
 
     fn create(&'static self, registry: &Registry) -> Arc<BreakerInner> {
-        let name: &'static str = if self.placement.is_named {
-            (self.name)()
-        } else {
-            self.short_name.get_or_init(|| default_name((self.name)()))
+        let (name, is_named): (&'static str, _) = match self.name {
+            Name::Given(name) => (name(), true),
+            Name::Path(path) => (self.default_name.get_or_init(|| default_name(path())), false),
         };
         Arc::new(BreakerInner::new(
             SmolStr::new_static(name),
-            self.options,
-            self.placement,
-            self.place,
+            options_from(self.settings),
+            Placement { callers: self.callers, is_named },
+            self.location,
             Arc::clone(&registry.listeners),
         ))
     }

@@ -13,7 +13,7 @@ mod streams;
 mod waiters;
 
 pub use builder::Builder;
-pub use declaration::{Declaration, Listed};
+pub use declaration::{Declaration, Listed, Name, options_from};
 pub use guard::{CallFuture, Guard};
 pub use inner::BreakerInner;
 #[cfg(feature = "redis")]

@@ -1,16 +1,19 @@
 //! Turns the compiler's name for an item into a breaker's default name.
 
-/// `<app::Client<_> as app::Api>::fetch::{{closure}}::__BREAKER` becomes `app::Client::fetch`.
+/// `<app::Client<_> as app::Api>::fetch::{{closure}}::__BREAKER::__Here` becomes `app::Client::fetch`.
 pub fn default_name(type_name: &str) -> String {
     let mut path: Vec<String> = Vec::new();
     for segment in split_outside_brackets(type_name, "::") {
         if let Some(header) = segment.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) {
-            // An impl's type comes with its whole path.
+            // The type of an `impl` has its whole path, which replaces the path so far.
             let header = header.strip_prefix("impl ").unwrap_or(header);
             let self_type = split_outside_brackets(header, " for ").pop().unwrap_or(header);
             let self_type = split_outside_brackets(self_type, " as ").swap_remove(0);
             path = vec![default_name(self_type)];
-        } else if !segment.starts_with('{') && segment != "__BREAKER" {
+        } else if !segment.starts_with('{')
+            && !segment.starts_with("__BREAKER")
+            && segment != "__Here"
+        {
             let name = segment.split('<').next().unwrap_or(segment);
             path.push(
                 name.trim_start_matches('&')
@@ -47,7 +50,8 @@ mod tests {
     #[test]
     fn generics_traits_closures_and_raw_marks_are_left_out() {
         for (given, expected) in [
-            ("app::fetch::__BREAKER::{{closure}}", "app::fetch"),
+            ("app::fetch::__BREAKER::__Here", "app::fetch"),
+            ("app::__BREAKER_1A2B::Client", "app::Client"),
             ("app::r#mod::r#type::{{closure}}::__BREAKER", "app::mod::type"),
             ("app::Client<_, a::B<_>>::fetch", "app::Client::fetch"),
             ("<app::Client<_> as app::Api<u8>>::fetch::inner", "app::Client::fetch::inner"),

@@ -222,6 +222,16 @@ impl Call<CircuitRef<'static>> {
     }
 }
 
+impl<S, R, L: MaybeTimeout> CallStream<S, R, L> {
+    /// Continues a call that was admitted before this stream was made.
+    pub(crate) fn admitted(mut self, mut admission: Admission) -> Self {
+        // The time until the consumer asks for an item is not the dependency's.
+        admission.stop_timing(&self.circuit);
+        self.stage = Stage::Opened(admission);
+        self
+    }
+}
+
 impl<S, E> Finished<CircuitRef<'static>, Result<S, E>> {
     /// For a body that opens a stream of `Result<T, _>`. If it has, the call goes on in that stream.
     pub fn into_stream<T, ItemError, R: Classifiers<T, E>, L: MaybeTimeout>(
@@ -233,12 +243,10 @@ impl<S, E> Finished<CircuitRef<'static>, Result<S, E>> {
         S: Stream<Item = Result<T, ItemError>>,
     {
         let not_opened: Finished<_, Result<T, E>> = match self {
-            Self::Returned(circuit, mut admission, Ok(items)) => {
-                // The time until the consumer asks for an item is not the dependency's.
-                admission.stop_timing(&circuit);
-                let mut stream = Call(circuit).run_stream(timeout, classifiers, items);
-                stream.stage = Stage::Opened(admission);
-                return Ok(stream);
+            Self::Returned(circuit, admission, Ok(items)) => {
+                return Ok(Call(circuit)
+                    .run_stream(timeout, classifiers, items)
+                    .admitted(admission));
             }
             Self::Returned(circuit, admission, Err(error)) => {
                 Finished::Returned(circuit, admission, Err(error))

@@ -1,18 +1,28 @@
-//! Reads constant expressions of any integer type, in a `const` context, where no trait method can.
+//! Reads settings that are constant expressions.
+//!
+//! A count may have any integer type. No trait method can be called in a `const`, so the traits here
+//! only check the type. Their `Output` is unknown for a wrong type, which prevents a second error.
 
-use breaker_options::Value;
+use crate::breaker::options_from;
+use breaker_options::{Setting, Value};
 use std::time::Duration;
+
+/// Panics if `setting` breaks a rule. In a `const`, that is a compile error.
+#[track_caller]
+pub const fn require(settings: &[(Setting, Value)], setting: Setting) {
+    options_from(settings).require(setting);
+}
 
 #[diagnostic::on_unimplemented(
     message = "this option takes a whole number, not `{Self}`",
     label = "not an integer"
 )]
 pub trait Count: Copy {
-    type Same;
+    type Output;
 }
 
 /// Keeps the cast that follows from accepting a float or a `bool`.
-pub const fn count<T: Count<Same = T>>(count: T) -> T::Same {
+pub const fn count<T: Count<Output = T>>(count: T) -> T::Output {
     count
 }
 
@@ -21,21 +31,21 @@ pub const fn count<T: Count<Same = T>>(count: T) -> T::Same {
     label = "neither"
 )]
 pub trait WindowSize: Copy {
-    type Same;
+    type Output;
 }
 
-pub const fn window<T: WindowSize<Same = Window<T>>>(size: T) -> T::Same {
-    Window(size)
+pub const fn window<T: WindowSize<Output = WindowExpr<T>>>(size: T) -> T::Output {
+    WindowExpr(size)
 }
 
-pub struct Window<T>(T);
+pub struct WindowExpr<T>(T);
 
 #[diagnostic::do_not_recommend]
 impl WindowSize for Duration {
-    type Same = Window<Self>;
+    type Output = WindowExpr<Self>;
 }
 
-impl Window<Duration> {
+impl WindowExpr<Duration> {
     #[must_use]
     pub const fn value(self) -> Value {
         Value::Time(self.0)
@@ -46,15 +56,15 @@ macro_rules! counts {
     ($($integer:ty)*) => {$(
         #[diagnostic::do_not_recommend]
         impl Count for $integer {
-            type Same = Self;
+            type Output = Self;
         }
 
         #[diagnostic::do_not_recommend]
         impl WindowSize for $integer {
-            type Same = Window<Self>;
+            type Output = WindowExpr<Self>;
         }
 
-        impl Window<$integer> {
+        impl WindowExpr<$integer> {
             #[must_use]
             pub const fn value(self) -> Value {
                 Value::Count(self.0 as i128)

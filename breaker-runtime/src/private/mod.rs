@@ -1,54 +1,59 @@
 //! What the attribute's expansion calls. Not part of the API.
 //!
-//! A macro sees spelling, not types, so it leaves each question about a type to a [`Probe`].
+//! A macro does not know types, so it leaves each question about one to a [`Dispatch`]. Read
+//! `dispatch.rs` first.
 #![allow(missing_docs, missing_debug_implementations)]
 
-mod answer;
-mod boxed;
-#[cfg(feature = "tokio")]
-mod carry;
+mod classifiers;
 mod constants;
-mod probe;
+mod dispatch;
+mod error_text;
+mod fallback_args;
+mod fallback_shape;
+mod fallback_value;
+mod futures;
 mod returns;
-mod shape;
-
-pub use crate::breaker::{Declaration, Listed};
-pub use crate::call::NoTimeout;
-pub use crate::observe::{text_of, text_with_sources};
-pub use crate::{__declare as declare, __fits as fits};
-pub use answer::{Step, apply};
-pub use breaker_options::{Callers, Options, Placement, Setting, Value};
+#[cfg(feature = "stream")]
+mod streams;
 #[cfg(feature = "tokio")]
-pub use carry::Copied;
-pub use constants::{count, window};
-pub use core::any::type_name_of_val;
-pub use core::option::Option::{None, Some};
-pub use core::result::Result::{Err, Ok};
-pub use core::time::Duration;
+mod worker_args;
+
+pub use crate::breaker::{Declaration, Listed, Name};
+pub use crate::call::NoTimeout;
+pub use breaker_options::{Callers, Setting, Value};
+pub use constants::{count, require, window};
+pub use dispatch::{Dispatch, never};
+pub use fallback_args::{NoArguments, clone_for_fallback};
+pub use fallback_shape::{offer, offer_to_method};
+pub use fallback_value::{MaybeAsync, apply};
+pub use futures::with_output;
 pub use inventory::submit;
-pub use probe::{Probe, never};
-pub use shape::{Absent, Called, Given, spare};
+#[cfg(feature = "stream")]
+pub use streams::{one_error_type, rebox};
+
+// The user's code may have given these names another meaning.
+pub use std::any::type_name;
 pub use std::boxed::Box;
+pub use std::convert::identity;
+pub use std::option::Option::Some;
+pub use std::pin::pin;
+pub use std::result::Result::{Err, Ok};
+pub use std::time::Duration;
 
 use crate::breaker::Breaker;
 use crate::call::Call;
 use crate::circuit::{Borrowed, CircuitRef};
 use std::fmt::Display;
 
-/// Keeps a [`Declaration`] in a static that the registry lists, and gives a reference to it.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __declare {
-    ($declaration:expr) => {{
-        static __BREAKER: $crate::__private::Declaration = $declaration;
-        $crate::__private::submit!($crate::__private::Listed(&__BREAKER));
-        &__BREAKER
-    }};
-}
-
 #[inline(always)]
 pub const fn breaker(declaration: &'static Declaration) -> Breaker {
     Breaker::declared(declaration)
+}
+
+/// Checks the type of a `timeout` that is an expression.
+#[inline(always)]
+pub fn timeout(length: Duration) -> Duration {
+    length
 }
 
 #[inline(always)]
@@ -71,7 +76,8 @@ pub fn keyed_call(breaker: &Breaker, key: &(impl Display + ?Sized)) -> Call<Circ
     Call(breaker.keyed_circuit(key))
 }
 
-/// Makes a closure without `move` capture even a `Copy` value by value.
+/// An argument on its way into the body. It is never `Copy`, so even a closure without `move`
+/// captures it by value.
 pub struct Moved<T>(pub T);
 
 impl<T> Moved<T> {

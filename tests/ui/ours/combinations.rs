@@ -15,7 +15,7 @@ fn case4() -> Result<u8, String> { Ok(1) }
 #[circuit_breaker(fallback = 0, into_error = |error| error.to_string())]
 fn case5() -> Result<u8, String> { Ok(1) }
 
-#[circuit_breaker(name = "weather")]
+#[circuit_breaker(name = "weather", breaker = SHARED)]
 fn case6() -> Result<u8, String> { Ok(1) }
 
 #[circuit_breaker(fleet = true)]

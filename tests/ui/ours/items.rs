@@ -4,7 +4,7 @@ use breaker_runtime::{Breaker, circuit_breaker};
 struct Client;
 
 #[circuit_breaker]
-impl Client {}
+trait Whole {}
 
 trait Api {
     #[circuit_breaker]

@@ -30,6 +30,9 @@ fn case10() -> Result<u8, String> { Ok(1) }
 #[circuit_breaker(ignore = "is_not_found", key = "host", crate = "renamed")]
 fn case11() -> Result<u8, String> { Ok(1) }
 
+#[circuit_breaker(success_if = "is_not_found", name = 3, stream = "true")]
+fn code_in_quotes() -> Result<u8, String> { Ok(1) }
+
 fn main() {
     // The function is still there for its callers.
     let _ = case1();

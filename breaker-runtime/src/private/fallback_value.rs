@@ -1,7 +1,7 @@
 //! Turns what a fallback gives into what the function returns.
 
-use super::probe::{Probe, never};
-use super::returns::Typed;
+use super::classifiers::TypedClassifiers;
+use super::dispatch::{Dispatch, never};
 use crate::call::ReturnKind;
 use std::future::Pending;
 use std::marker::PhantomData;
@@ -13,52 +13,53 @@ pub fn apply<C, A>(cause: C, fallback: impl FnOnce(C) -> A) -> A {
     fallback(cause)
 }
 
-/// The question whether an answer `A` fits kind `K`, whose bare value is `V` and return type `R`.
+/// Asks how a fallback's output `A` fits a return type `R`. `K` is that type's kind, and `V` is the
+/// value inside its `Ok`.
 pub struct Fit<K, V, R, A>(PhantomData<(K, V, R, A)>);
 
-type FitOf<K, A> = Probe<0, Fit<K, <K as ReturnKind>::Value, <K as ReturnKind>::Return, A>>;
+type FitOf<K, A> = Dispatch<0, Fit<K, <K as ReturnKind>::Value, <K as ReturnKind>::Return, A>>;
 
-impl<K: ReturnKind> Typed<K> {
-    /// Takes the answer by value, because a borrowed one would be kept across the later `await`.
+impl<K: ReturnKind> TypedClassifiers<K> {
+    /// Takes the output by value, because a borrowed one would be kept across the later `await`.
     #[inline]
-    pub fn fit<A>(self, answer: A) -> (FitOf<K, A>, A) {
-        (Probe::NEW, answer)
+    pub fn fit<A>(self, output: A) -> (FitOf<K, A>, A) {
+        (Dispatch::NEW, output)
     }
 }
 
-/// An async function's answer. A ready one is never held across an `await`, where an error type
-/// that is not `Send` would make the whole future so.
-pub enum Step<R, F> {
+/// The output of an async function's fallback. A ready value is not wrapped in a future, because an
+/// error that is not `Send` must not be held across an `await`.
+pub enum MaybeAsync<R, F> {
     Now(R),
     Later(F),
 }
 
-// The bare value comes first, so that it is what `Default::default()` and `.into()` infer.
-impl<K: ReturnKind<Value = V, Return = R>, V, R> Probe<0, Fit<K, V, R, V>> {
+// The value inside `Ok` comes first, so that `Default::default()` and `.into()` infer that type.
+impl<K: ReturnKind<Value = V, Return = R>, V, R> Dispatch<0, Fit<K, V, R, V>> {
     #[inline]
-    pub fn now(&self, answer: V) -> R {
-        K::wrap(answer)
+    pub fn now(&self, output: V) -> R {
+        K::wrap(output)
     }
 
     #[inline]
-    pub fn step(&self, answer: V) -> Step<R, Pending<R>> {
-        Step::Now(K::wrap(answer))
-    }
-}
-
-impl<K, V, R> Probe<1, Fit<K, V, R, R>> {
-    #[inline]
-    pub fn now(&self, answer: R) -> R {
-        answer
-    }
-
-    #[inline]
-    pub fn step(&self, answer: R) -> Step<R, Pending<R>> {
-        Step::Now(answer)
+    pub fn now_or_later(&self, output: V) -> MaybeAsync<R, Pending<R>> {
+        MaybeAsync::Now(K::wrap(output))
     }
 }
 
-impl<K, V, R, A: Future> Probe<2, Fit<K, V, R, A>> {
+impl<K, V, R> Dispatch<1, Fit<K, V, R, R>> {
+    #[inline]
+    pub fn now(&self, output: R) -> R {
+        output
+    }
+
+    #[inline]
+    pub fn now_or_later(&self, output: R) -> MaybeAsync<R, Pending<R>> {
+        MaybeAsync::Now(output)
+    }
+}
+
+impl<K, V, R, A: Future> Dispatch<2, Fit<K, V, R, A>> {
     pub fn now(&self, _: A) -> R
     where
         R: AwaitsFallback,
@@ -67,8 +68,8 @@ impl<K, V, R, A: Future> Probe<2, Fit<K, V, R, A>> {
     }
 
     #[inline]
-    pub fn step(&self, answer: A) -> Step<R, A> {
-        Step::Later(answer)
+    pub fn now_or_later(&self, output: A) -> MaybeAsync<R, A> {
+        MaybeAsync::Later(output)
     }
 }
 
@@ -80,27 +81,27 @@ impl<A: ?Sized, B: ?Sized> Coercible<std::sync::Arc<B>> for std::sync::Arc<A> {}
 impl<A: ?Sized, B: ?Sized> Coercible<std::rc::Rc<B>> for std::rc::Rc<A> {}
 impl<A: Deref, B: Deref> Coercible<std::pin::Pin<B>> for std::pin::Pin<A> {}
 
-impl<K: ReturnKind<Value = V, Return = R>, V, R, A: Coercible<V>> Probe<3, Fit<K, V, R, A>> {
+impl<K: ReturnKind<Value = V, Return = R>, V, R, A: Coercible<V>> Dispatch<3, Fit<K, V, R, A>> {
     #[inline]
-    pub fn now(&self, answer: V) -> R {
-        K::wrap(answer)
+    pub fn now(&self, output: V) -> R {
+        K::wrap(output)
     }
 
     #[inline]
-    pub fn step(&self, answer: V) -> Step<R, Pending<R>> {
-        Step::Now(K::wrap(answer))
+    pub fn now_or_later(&self, output: V) -> MaybeAsync<R, Pending<R>> {
+        MaybeAsync::Now(K::wrap(output))
     }
 }
 
-/// Refuses the answers that are left, in the words of `$refusal`.
+/// Refuses an output with the message of the trait `$refusal`.
 macro_rules! refuse {
-    ($rank:literal [$($generic:ident)?] $answer:ty: $refusal:ident) => {
-        impl<K, V, R, $($generic)?> Probe<$rank, Fit<K, V, R, $answer>> {
+    ($rank:literal [$($generic:ident)?] $output:ty: $refusal:ident) => {
+        impl<K, V, R, $($generic)?> Dispatch<$rank, Fit<K, V, R, $output>> {
             pub fn now<Same: $refusal<R>>(&self, _: Same) -> R {
                 never()
             }
 
-            pub fn step<Same: $refusal<R>>(&self, _: Same) -> Step<R, Pending<R>> {
+            pub fn now_or_later<Same: $refusal<R>>(&self, _: Same) -> MaybeAsync<R, Pending<R>> {
                 never()
             }
         }

@@ -1,0 +1,61 @@
+//! A returned `impl Future` or `impl Stream`, which the expansion replaces with a guarded one.
+
+use super::types::{infer_impl_trait, trait_name};
+use proc_macro2::TokenStream;
+use syn::visit::{self, Visit};
+use syn::{GenericArgument, PathArguments, Type, TypeImplTrait, TypeParamBound};
+
+pub struct Opaque {
+    /// The future's `Output` or the stream's `Item`, with `_` for whatever cannot be written.
+    pub associated_type: TokenStream,
+    pub is_unpin: bool,
+    /// The bounds that the guarded future or stream cannot meet.
+    pub lost_bounds: Vec<TypeParamBound>,
+}
+
+impl Opaque {
+    pub fn future(opaque: &TypeImplTrait) -> Option<Self> {
+        Self::of(opaque, &["Future"])
+    }
+
+    /// Finds an `impl Stream` anywhere in `ty`.
+    pub fn stream_in(ty: &Type) -> Option<Self> {
+        struct Search(Option<Opaque>);
+        impl Visit<'_> for Search {
+            fn visit_type_impl_trait(&mut self, opaque: &TypeImplTrait) {
+                match Opaque::of(opaque, &["Stream", "FusedStream"]) {
+                    None => visit::visit_type_impl_trait(self, opaque),
+                    found => self.0 = found,
+                }
+            }
+        }
+        let mut search = Search(None);
+        search.visit_type(ty);
+        search.0
+    }
+
+    fn of(opaque: &TypeImplTrait, traits: &[&str]) -> Option<Self> {
+        let bound_among = |bound: &TypeParamBound, names: &[&str]| {
+            trait_name(bound).is_some_and(|last| names.iter().any(|name| last.ident == name))
+        };
+        let main =
+            opaque.bounds.iter().find(|bound| bound_among(bound, traits)).and_then(trait_name)?;
+        let associated_type = match &main.arguments {
+            PathArguments::AngleBracketed(bracketed) => match bracketed.args.first() {
+                Some(GenericArgument::AssocType(associated)) => infer_impl_trait(&associated.ty),
+                _ => code!(_),
+            },
+            _ => code!(_),
+        };
+        let is_lost = |bound: &&TypeParamBound| {
+            trait_name(bound).is_some()
+                && !bound_among(bound, traits)
+                && !bound_among(bound, &["Send", "Sync", "Unpin", "Sized"])
+        };
+        Some(Self {
+            associated_type,
+            is_unpin: opaque.bounds.iter().any(|bound| bound_among(bound, &["Unpin"])),
+            lost_bounds: opaque.bounds.iter().filter(is_lost).cloned().collect(),
+        })
+    }
+}

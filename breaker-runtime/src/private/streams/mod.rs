@@ -1,0 +1,122 @@
+//! Guards the stream that a function with `stream = true` returns.
+
+mod guarded;
+mod layout;
+
+pub use guarded::rebox;
+pub use layout::one_error_type;
+
+use super::classifiers::{TypedClassifiers, WithErrorText};
+use super::error_text::Describe;
+use crate::call::{Call, CallStream, Classifiers, Fallible, Finished, MaybeTimeout};
+use crate::circuit::{AsCircuit, CircuitRef};
+use crate::error::BreakerError;
+use futures_core::Stream;
+use guarded::{GuardedStream, IntoErrors};
+use layout::{Bare, InsideOk, Layout};
+
+/// The options for a stream whose items have the error `E`. `O` is the error of opening it.
+pub struct StreamOptions<R, L, F, E, O> {
+    classifiers: WithErrorText<R, E>,
+    timeout: L,
+    into_error: IntoErrors<F, E, O>,
+}
+
+impl<T, E, R> TypedClassifiers<Fallible<T, E>, R> {
+    #[inline]
+    pub fn for_stream<L, F, O>(
+        self,
+        timeout: L,
+        describe: Describe<E>,
+        into_error: IntoErrors<F, E, O>,
+    ) -> StreamOptions<R, L, F, E, O> {
+        StreamOptions { classifiers: self.with_error_text(describe), timeout, into_error }
+    }
+}
+
+/// What `wrap` turns into the stream type that the function declares.
+type Guarded<S, R, L, F, E> = GuardedStream<CallStream<S, WithErrorText<R, E>, L>, F, E>;
+
+impl<R, L: MaybeTimeout, F, E, O> StreamOptions<R, L, F, E, O> {
+    /// Gives the stream in which the call goes on, or the error that ended the call.
+    #[inline]
+    fn continue_call<C: AsCircuit + Into<CircuitRef<'static>>, T, S>(
+        self,
+        finished: Finished<C, Result<S, O>>,
+        describe: Describe<O>,
+    ) -> Result<Guarded<S, R, L, F, E>, O>
+    where
+        S: Stream<Item = Result<T, E>>,
+        R: Classifiers<T, O>,
+    {
+        let not_opened = match finished {
+            Finished::Returned(circuit, admission, Ok(items)) => {
+                let stream = Call(circuit.into()).run_stream(self.timeout, self.classifiers, items);
+                return Ok(self.into_error.around(stream.admitted(admission)));
+            }
+            Finished::Returned(circuit, admission, Err(error)) => {
+                Finished::Returned(circuit, admission, Err::<T, O>(error))
+            }
+            Finished::Rejected(circuit, rejection) => Finished::Rejected(circuit, rejection),
+        };
+        let classifiers = WithErrorText(self.classifiers.0, describe);
+        let into_error = |error: BreakerError| self.into_error.of_opening(error);
+        not_opened
+            .or_error(&classifiers, into_error)
+            .map(|_| unreachable!("this call has no value"))
+    }
+}
+
+impl<T, E> Layout<Bare, T, E, E> {
+    /// For a stream that a sync body has made. It asks for admission when it is first polled.
+    #[inline]
+    pub fn start<S, R, L: MaybeTimeout, F, Declared>(
+        self,
+        call: Call<impl Into<CircuitRef<'static>>>,
+        items: S,
+        options: StreamOptions<R, L, F, E, E>,
+        wrap: impl FnOnce(Guarded<S, R, L, F, E>) -> Declared,
+    ) -> Declared {
+        let stream = Call(call.0.into()).run_stream(options.timeout, options.classifiers, items);
+        wrap(options.into_error.around(stream))
+    }
+
+    /// For a stream that a guarded body has made. A refusal or a timeout becomes its only item.
+    #[inline]
+    pub fn finish<C: AsCircuit + Into<CircuitRef<'static>>, S, R, L: MaybeTimeout, F, Declared>(
+        self,
+        finished: Finished<C, S>,
+        describe: Describe<E>,
+        options: StreamOptions<R, L, F, E, E>,
+        wrap: impl FnOnce(Guarded<S, R, L, F, E>) -> Declared,
+    ) -> Declared
+    where
+        S: Stream<Item = Result<T, E>>,
+        R: Classifiers<T, E>,
+    {
+        let finished = match finished {
+            Finished::Returned(circuit, admission, items) => {
+                Finished::Returned(circuit, admission, Ok(items))
+            }
+            Finished::Rejected(circuit, rejection) => Finished::Rejected(circuit, rejection),
+        };
+        wrap(options.continue_call(finished, describe).unwrap_or_else(GuardedStream::of_error))
+    }
+}
+
+impl<T, E, O> Layout<InsideOk, T, E, O> {
+    #[inline]
+    pub fn finish<C: AsCircuit + Into<CircuitRef<'static>>, S, R, L: MaybeTimeout, F, Declared>(
+        self,
+        finished: Finished<C, Result<S, O>>,
+        describe: Describe<O>,
+        options: StreamOptions<R, L, F, E, O>,
+        wrap: impl FnOnce(Guarded<S, R, L, F, E>) -> Declared,
+    ) -> Result<Declared, O>
+    where
+        S: Stream<Item = Result<T, E>>,
+        R: Classifiers<T, O>,
+    {
+        options.continue_call(finished, describe).map(wrap)
+    }
+}
