@@ -6,6 +6,7 @@ use std::time::Duration;
 /// The longest duration that any option takes.
 pub const MAX_DURATION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const MIN_DURATION: Duration = Duration::from_millis(1);
+const DEFAULT_MAX_FAILURES: u32 = 5;
 const MAX_WINDOW_CALLS: i128 = 1_000_000;
 
 /// The options that were given, before any default.
@@ -37,6 +38,9 @@ impl From<Duration> for Window {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {
+    /// Whether the breaker chooses its own thresholds and waits. If so, `probes` has no effect,
+    /// and `reset` is only the wait after `trip()` and the span of the rule for dropped calls.
+    pub tunes_itself: bool,
     /// Failures in a row that open the circuit.
     pub max_failures: Option<u32>,
     /// The wait before a probe.
@@ -71,6 +75,12 @@ impl Settings {
     /// The longest that failed probes can make the wait, before jitter.
     pub fn longest_wait(&self) -> Duration {
         self.max_reset.unwrap_or(self.reset)
+    }
+
+    /// How many calls in a row must be dropped to open the circuit.
+    pub fn max_drops(&self) -> u32 {
+        let unless_set = if self.tunes_itself { DEFAULT_MAX_FAILURES } else { self.min_calls };
+        self.max_failures.unwrap_or(unless_set)
     }
 
     /// How long a probe with this timeout keeps its slot.
@@ -220,8 +230,9 @@ impl Options {
             _ => 20,
         };
         Settings {
+            tunes_itself: self.tunes_itself(),
             max_failures: match (self.count(Setting::MaxFailures), failure_rate) {
-                (None, None) => Some(5),
+                (None, None) if !self.tunes_itself() => Some(DEFAULT_MAX_FAILURES),
                 (given, _) => given,
             },
             reset: or(self.time(Setting::Reset), Duration::from_secs(30)),

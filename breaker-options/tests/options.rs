@@ -84,7 +84,12 @@ fn require_panics_with_the_rule() {
 #[test]
 fn defaults_fill_what_is_not_given() {
     let usual = Options::NONE.settings();
-    assert_eq!((usual.max_failures, usual.reset.as_secs(), usual.probes), (Some(5), 30, 1));
+    assert_eq!((usual.max_failures, usual.reset.as_secs(), usual.probes), (None, 30, 1));
+    let fixed = Options::NONE.with(Probes, Count(1)).settings();
+    assert_eq!(
+        (usual.tunes_itself, fixed.tunes_itself, fixed.max_failures),
+        (true, false, Some(5))
+    );
     assert_eq!((usual.window, usual.min_calls, usual.max_keys), (Span::Calls(100), 20, 10_000));
     assert_eq!([usual.max_reset, usual.slow_call, usual.timeout], [None; 3]);
     assert_eq!((usual.jitter, usual.failure_rate), (None, None));

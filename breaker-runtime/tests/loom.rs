@@ -115,6 +115,72 @@ impl Scene {
     }
 }
 
+mod tuner {
+    use super::*;
+
+    fn tuned() -> Builder {
+        Breaker::builder("raced")
+    }
+
+    /// From wherever a race has left it, a healthy dependency gets all its calls, and no limit stays.
+    fn assert_recovers(scene: &Scene) {
+        for _ in 0..10 {
+            // Under 30 s in all, so that a slot that has leaked would not lapse.
+            scene.clock.advance(Duration::from_millis(500));
+            scene.breaker.acquire().unwrap().success();
+        }
+        assert_eq!((scene.path().last(), scene.breaker.snapshot().limit), (Some(&Closed), None));
+    }
+
+    #[test]
+    fn no_failure_is_lost_while_the_tuner_starts() {
+        explore(tuned(), [3], |scene| {
+            let [theirs, ours] = scene.permits();
+            scene.race(|_| theirs.failure(), |_| ours.failure());
+            let left = scene.failures_left();
+            assert_recovers(scene);
+            left
+        });
+    }
+
+    #[test]
+    fn one_of_two_callers_is_the_probe_and_gives_its_slot_back() {
+        explore(tuned(), [(true, false), (false, true)], |scene| {
+            scene.failures_left();
+            scene.clock.advance(RESET);
+            let (theirs, ours) = scene.race(Breaker::acquire, Breaker::acquire);
+            let admitted = (theirs.is_ok(), ours.is_ok());
+            drop((theirs, ours));
+            assert_recovers(scene);
+            admitted
+        });
+    }
+
+    #[test]
+    fn a_call_that_races_with_the_opening_leaks_no_slot() {
+        explore(tuned(), [true, false], |scene| {
+            (0..4).for_each(|_| scene.breaker.acquire().unwrap().failure());
+            let [last] = scene.permits();
+            let call = |breaker: &Breaker| breaker.acquire().map(Permit::failure).is_ok();
+            let was_admitted = scene.race(|_| last.failure(), call).1;
+            assert_recovers(scene);
+            was_admitted
+        });
+    }
+
+    #[test]
+    fn a_probe_that_races_with_close_leaves_it_closed() {
+        explore(tuned(), [Closed], |scene| {
+            scene.failures_left();
+            scene.clock.advance(RESET);
+            let [probe] = scene.permits();
+            scene.race(|_| probe.failure(), Breaker::close);
+            assert_recovers(scene);
+            scene.breaker.state()
+        });
+    }
+}
+
 mod probes {
     use super::*;
 

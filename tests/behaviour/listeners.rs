@@ -20,7 +20,7 @@ fn so_far(heard: &Receiver<String>) -> Vec<String> {
 #[test]
 fn each_change_is_heard_once_and_in_order() {
     let clock = stop_clock();
-    let db = named("db");
+    let db = breaker(|b| b.max_failures(5));
     let (listener, heard) = recorder();
     let _subscription = db.on_transition(listener);
     fail(&db, 5);

@@ -29,7 +29,13 @@ mod overrides;
 #[cfg(feature = "test-util")]
 mod sandbox;
 #[cfg(feature = "tokio")]
+mod self_tuning;
+#[cfg(feature = "tokio")]
 mod sync_timeouts;
+#[cfg(feature = "tokio")]
+mod traffic;
+#[cfg(feature = "test-util")]
+mod tuned_controls;
 #[cfg(any(feature = "test-util", feature = "tokio"))]
 mod waits;
 

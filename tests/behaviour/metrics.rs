@@ -61,7 +61,7 @@ fn state_mode_keys_and_totals_are_exported_and_key_names_are_not() {
     assert_eq!(figures(&recorder, "metered"), expected);
     let rendered = recorder.handle().render();
     assert!(!rendered.contains("secret"));
-    assert_eq!(rendered.matches("# HELP circuit_breaker_").count(), 10);
+    assert_eq!(rendered.matches("# HELP circuit_breaker_").count(), 11);
 }
 
 #[cfg(all(feature = "tokio", feature = "test-util"))]

@@ -137,11 +137,11 @@ fn a_snapshots_settings_are_spelled_as_overrides() {
     let expected = json!({
         "name": "spelled", "state": "open", "mode": "forced_open", "fleet_connected": false,
         "settings": {
-            "max_failures": 5, "reset": "30s", "probes": 1, "max_keys": 10_000, "fleet": false,
+            "max_keys": 10_000, "fleet": false,
         },
         "abandoned": 0, "successes": 1, "failures": 0, "timeouts": 0, "ignored": 0,
         "cancelled": 0, "rejections": 0, "fallbacks": 0, "opened": 0, "slow_calls": 0,
-        "reason": "manual", "retry_after": null, "failures_in_a_row": 0, "failure_rate": null,
+        "reason": "manual", "retry_after": null, "limit": null, "failures_in_a_row": 0, "failure_rate": null,
     });
     assert_eq!(json!(db.snapshot()), expected);
 }

@@ -8,6 +8,7 @@ mod history;
 mod pair;
 mod policy;
 mod reference;
+mod tuning;
 
 use breaker_runtime::State::{self, Closed, HalfOpen, Open};
 use breaker_runtime::{Mode, testing};
@@ -40,17 +41,29 @@ const EVERY_TRANSITION: [(State, State, &str); 15] = [
 
 #[test]
 fn a_breaker_does_what_the_reference_does() {
-    let number = |name: &str| std::env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
-    if let Some(seed) = number("MODEL_SEED") {
+    if let Some(seed) = replayed_seed() {
         run(seed, true);
         return;
     }
     let mut reached = HashSet::new();
-    for seed in 0..number("MODEL_HISTORIES").unwrap_or(400) {
+    for seed in seeds(400) {
         let transitions = catch_unwind(|| run(seed, false));
         reached.extend(transitions.unwrap_or_else(|_| panic!("replay with MODEL_SEED={seed}")));
     }
     assert_eq!(reached, HashSet::from(EVERY_TRANSITION), "the transitions that were reached");
+}
+
+fn variable(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().expect(name))
+}
+
+fn replayed_seed() -> Option<u64> {
+    variable("MODEL_SEED")
+}
+
+fn seeds(usual_count: u64) -> std::ops::Range<u64> {
+    replayed_seed()
+        .map_or(0..variable("MODEL_HISTORIES").unwrap_or(usual_count), |seed| seed..seed + 1)
 }
 
 fn run(seed: u64, aloud: bool) -> Vec<(State, State, &'static str)> {
@@ -59,7 +72,7 @@ fn run(seed: u64, aloud: bool) -> Vec<(State, State, &'static str)> {
     let mut random = fastrand::Rng::new();
     let sandbox = testing::sandbox();
     let (policy, mut breaker) = loop {
-        let policy = Policy::random(&mut random, 2);
+        let policy = Policy::random(&mut random, 2).made_fixed();
         let built = policy.builder("modelled").build();
         assert_eq!(built.is_ok(), policy.is_valid(), "{policy:?}");
         if let Ok(breaker) = built {

@@ -49,6 +49,11 @@ impl Policy {
         }
     }
 
+    /// Names the default wait if no wait is given, so that the breaker does not tune itself.
+    pub fn made_fixed(self) -> Self {
+        Self { reset: Some(self.reset()), ..self }
+    }
+
     pub fn over(self, declared: Self) -> Self {
         Self {
             max_failures: self.max_failures.or(declared.max_failures),

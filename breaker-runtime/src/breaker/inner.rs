@@ -106,7 +106,7 @@ impl BreakerInner {
         // settings. That key is then among the circuits below.
         self.keys().enforce_max_keys();
         for circuit in self.circuits() {
-            circuit.step(|machine, _| machine.reconfigure(self.core().settings()));
+            circuit.step(|machine, now| machine.reconfigure(self.core().settings(), now));
         }
         // A shorter wait may allow more keys to be evicted.
         self.keys().enforce_max_keys();

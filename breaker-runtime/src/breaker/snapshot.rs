@@ -28,6 +28,9 @@ pub struct Snapshot {
     /// `"4s 200ms"`.
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize_wait"))]
     pub retry_after: Option<Duration>,
+    /// How many calls a self-tuning breaker lets be in flight, on average, while it limits them.
+    /// Below 1, it rests between calls.
+    pub limit: Option<f64>,
     /// The number of failures since the last success.
     pub failures_in_a_row: u32,
     /// The fraction of failures in the window of `failure_rate`. It is `None` without that setting,
@@ -78,6 +81,7 @@ impl Snapshot {
             state,
             reason: if is_forced { Some(Reason::Manual) } else { reason },
             retry_after: retry_after.filter(|_| !is_forced),
+            limit: circuit.limit().filter(|_| !is_forced),
             failures_in_a_row: recent.in_a_row,
             failure_rate: recent.rate,
             mode: flags.mode(),
@@ -135,6 +139,7 @@ fn serialize_settings<S: serde::Serializer>(
     // Through `f32`, so that "7%" does not come back as "7.000000000000001%".
     let share = |share: f64| Spelled::Text(format!("{}%", (share * 100.0) as f32));
     let spell = |setting: Setting| match setting {
+        Setting::Reset | Setting::Probes if settings.tunes_itself => None,
         Setting::MaxFailures => settings.max_failures.map(Spelled::Count),
         Setting::Reset => Some(time(settings.reset)),
         Setting::MaxReset => settings.max_reset.map(time),

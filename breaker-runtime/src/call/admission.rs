@@ -181,7 +181,7 @@ fn decide(
         circuit.last_state() == State::HalfOpen && circuit.is_current(outer.ticket)
     });
     let ticket = match probe {
-        Some(probe) => probe.ticket.without_probe(),
+        Some(probe) => circuit.admit_nested(probe.ticket, timeout),
         None => match circuit.admit(timeout) {
             Ok(ticket) => ticket,
             Err(retry_after) if enforced => return Err(Rejection::Open(retry_after)),

@@ -1,6 +1,7 @@
 //! What all the circuits of one breaker have in common.
 
 use super::flags::SlowPathFlags;
+use super::self_tuning::FAILURES_TO_START;
 use crate::observe::{
     Announcer, CauseKind, Change, FallbackWarnings, Listeners, State, Total, Totals,
 };
@@ -60,13 +61,15 @@ impl BreakerCore {
     pub fn set_settings(&self, settings: Settings) {
         let mut current = lock(&self.settings);
         *current = settings;
-        self.max_failures.store(settings.max_failures.unwrap_or(u32::MAX), Relaxed);
+        let unless_set = if settings.tunes_itself { FAILURES_TO_START } else { u32::MAX };
+        self.max_failures.store(settings.max_failures.unwrap_or(unless_set), Relaxed);
         self.max_concurrent.store(settings.max_concurrent.unwrap_or(0), Relaxed);
         self.slow_call.store(settings.slow_call.map_or(0, nanos), Relaxed);
         self.timeout.store(settings.timeout.map_or(0, nanos), Relaxed);
         self.flags.set_limits(settings.max_concurrent.is_some() || settings.slow_call.is_some());
     }
 
+    /// The number of failures in a row at which the machine must be told.
     #[inline]
     pub fn max_failures(&self) -> u32 {
         self.max_failures.load(Relaxed)

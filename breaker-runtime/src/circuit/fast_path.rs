@@ -25,6 +25,8 @@ pub enum FastPath {
     Refuse { during: Wait },
     /// Report every result to the machine.
     None,
+    /// Also ask the machine before every call, even if the circuit is closed.
+    Watch,
 }
 
 const OPEN: u64 = 0x100_0000;
@@ -33,6 +35,8 @@ const HALF_OPEN: u64 = 0x200_0000;
 const WINDOWED: u64 = 0x400_0000;
 /// The shortcut ends at the circuit's deadline.
 const TIMED: u64 = 0x800_0000;
+/// The machine admits every call itself.
+const WATCHED: u64 = 0x1000_0000;
 /// No shortcut holds: the machine is being changed, or wants to hear everything.
 pub const ASK_MACHINE: u64 = 0x8000_0000;
 const ONE_COUNT: u64 = 0x1_0000_0000;
@@ -58,6 +62,7 @@ impl PackedState {
             }
             FastPath::Refuse { .. } => TIMED,
             FastPath::None => ASK_MACHINE,
+            FastPath::Watch => ASK_MACHINE + WATCHED,
         };
         Self(u64::from(generation) + state + fast_path)
     }
@@ -83,7 +88,7 @@ impl PackedState {
 
     #[inline]
     pub fn ticket_if_closed(self) -> Option<Ticket> {
-        (self.state() == State::Closed)
+        (!self.has(OPEN + HALF_OPEN + WATCHED))
             .then_some(Ticket { generation: self.generation(), probe: 0 })
     }
 

@@ -1,8 +1,8 @@
 //! The policy of a breaker with fixed settings: when it opens, how long it waits, when it closes.
 
 use super::fast_path::FastPath;
-use super::machine::{Decision, MAX_IMPOSED_WAIT, RecentFailures};
-use super::outcome::Ticket;
+use super::machine::{Circumstances, Decision, MAX_IMPOSED_WAIT, RecentFailures};
+use super::outcome::{Outcome, Ticket};
 use super::window::SlidingWindow;
 use crate::observe::State;
 use crate::time::{Now, Wait};
@@ -43,12 +43,33 @@ impl FixedPolicy {
         }
     }
 
-    pub fn record_success(
+    pub fn report(
         &mut self,
         state: State,
         ticket: Ticket,
+        outcome: Outcome,
+        circumstances: Circumstances,
         settings: &Settings,
     ) -> Decision {
+        self.probes.in_flight.retain(|(probe, _)| *probe != ticket.probe);
+        match outcome {
+            Outcome::Success | Outcome::AcceptedError => {
+                self.record_success(state, ticket, settings)
+            }
+            Outcome::Failure(_) => {
+                self.record_failure(state, circumstances.many_abandoned, settings)
+            }
+            // In `try_join!(a(), b())`, the refusal of `b` drops the probe `a`. With only one slot
+            // that would happen every time, and the circuit would never close.
+            Outcome::Cancelled if ticket.probe != 0 && circumstances.refused_since_probe => {
+                self.probes.extra_slots = self.probes.extra_slots.saturating_add(1);
+                Decision::Stay
+            }
+            _ => Decision::Stay,
+        }
+    }
+
+    fn record_success(&mut self, state: State, ticket: Ticket, settings: &Settings) -> Decision {
         if state == State::Closed {
             self.add_successes(1);
             return Decision::Stay;
@@ -62,7 +83,7 @@ impl FixedPolicy {
         }
     }
 
-    pub fn record_failure(
+    fn record_failure(
         &mut self,
         state: State,
         many_abandoned: bool,
@@ -170,14 +191,6 @@ impl FixedPolicy {
         self.probes.admitted = self.probes.admitted.checked_add(1).unwrap_or(1);
         self.probes.in_flight.push((self.probes.admitted, deadline));
         self.probes.admitted
-    }
-
-    pub fn add_probe_slot(&mut self) {
-        self.probes.extra_slots = self.probes.extra_slots.saturating_add(1);
-    }
-
-    pub fn release_probe(&mut self, number: u32) {
-        self.probes.in_flight.retain(|(probe, _)| *probe != number);
     }
 
     /// A probe that never returns must not keep the circuit half-open for ever.

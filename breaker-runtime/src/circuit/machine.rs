@@ -9,15 +9,17 @@
 //! ```
 //!
 //! The machine keeps the three states. Its *policy* decides how many failures are too many, how
-//! long to wait, and which calls may probe.
+//! long to wait, and which calls may probe. The policy has fixed settings, or tunes itself.
 //!
-//! Each transition starts a new *generation*. A call's ticket holds the generation that admitted
-//! it, and its result counts only while that generation lasts.
+//! A call's ticket holds the *generation* that admitted it, and its result counts only while that
+//! generation lasts. With fixed settings, each transition starts a new generation. The tuner learns
+//! from late results too, so there only a change from outside starts one.
 
 use super::fast_path::{FastPath, GENERATIONS};
 use super::fixed::FixedPolicy;
 use super::fleet_gate::FleetGate;
 use super::outcome::{Failure, Outcome, Ticket};
+use super::self_tuning::SelfTuningPolicy;
 use crate::observe::{Reason, State};
 use crate::time::{Now, Time, Wait};
 use breaker_options::Settings;
@@ -33,12 +35,30 @@ enum Phase {
     HalfOpen,
 }
 
+#[derive(Debug)]
+enum Policy {
+    Fixed(FixedPolicy),
+    SelfTuning(SelfTuningPolicy),
+}
+
+impl Policy {
+    fn new(settings: &Settings, random: fastrand::Rng) -> Self {
+        if settings.tunes_itself {
+            Self::SelfTuning(SelfTuningPolicy::new())
+        } else {
+            Self::Fixed(FixedPolicy::new(settings, random))
+        }
+    }
+}
+
 /// What a policy makes of a result.
 #[derive(Clone, Copy, Debug)]
 pub enum Decision {
     Stay,
     /// Open, and wait this long.
     Open(Duration),
+    /// Let some calls through, without a wait first.
+    HalfOpen,
     Close,
 }
 
@@ -66,7 +86,7 @@ pub struct Machine {
     generation: u32,
     /// Why the circuit last opened or closed.
     reason: Reason,
-    policy: FixedPolicy,
+    policy: Policy,
     /// When the first of the present run of callers gave up, and how many have done so.
     drops: Option<(Time, u32)>,
     pub fleet: Option<Box<FleetGate>>,
@@ -79,7 +99,7 @@ impl Machine {
             phase: Phase::Closed,
             generation: 0,
             reason: Reason::Recovered,
-            policy: FixedPolicy::new(&settings, random),
+            policy: Policy::new(&settings, random),
             drops: None,
             fleet: FleetGate::for_settings(&settings),
         }
@@ -93,6 +113,21 @@ impl Machine {
         }
     }
 
+    /// The state as listeners know it. They do not hear of each of the tuner's short waits.
+    pub fn announced_state(&self) -> State {
+        match &self.policy {
+            Policy::Fixed(_) => self.state(),
+            Policy::SelfTuning(policy) => policy.announced,
+        }
+    }
+
+    pub fn limit(&self) -> Option<f64> {
+        match &self.policy {
+            Policy::Fixed(_) => None,
+            Policy::SelfTuning(policy) => policy.limit(),
+        }
+    }
+
     pub fn generation(&self) -> u32 {
         self.generation
     }
@@ -102,7 +137,12 @@ impl Machine {
     }
 
     pub fn recent_failures(&self) -> RecentFailures {
-        self.policy.recent_failures()
+        match &self.policy {
+            Policy::Fixed(policy) => policy.recent_failures(),
+            Policy::SelfTuning(policy) => {
+                RecentFailures { in_a_row: policy.failures_in_a_row, rate: None }
+            }
+        }
     }
 
     /// The wait of an open circuit.
@@ -115,14 +155,15 @@ impl Machine {
 
     /// Applies whatever the passing of time has changed. It comes before each other step.
     pub fn advance(&mut self, now: impl Now) {
-        match &mut self.phase {
-            Phase::Closed => self.policy.forget_old_results(now),
-            Phase::Open(wait) => {
-                if wait.is_over(now()) {
-                    self.enter(Phase::HalfOpen);
-                }
+        match (&mut self.policy, &self.phase) {
+            (Policy::Fixed(policy), Phase::Closed) => policy.forget_old_results(now),
+            (Policy::Fixed(policy), _) => policy.release_overdue_probes(now),
+            (Policy::SelfTuning(policy), _) => policy.advance(now),
+        }
+        if let Phase::Open(wait) = &mut self.phase {
+            if wait.is_over(now()) {
+                self.enter(Phase::HalfOpen, now);
             }
-            Phase::HalfOpen => self.policy.release_overdue_probes(now),
         }
         self.tell_fleet(|gate| gate.advance(now()));
     }
@@ -137,15 +178,30 @@ impl Machine {
         if let Some(gate) = &mut self.fleet {
             gate.note_call(timeout, &self.settings);
         }
-        match self.phase {
-            Phase::Closed => Ok(Ticket { generation, probe: 0 }),
-            Phase::Open(wait) => Err(Some(wait.left(now()))),
-            Phase::HalfOpen if self.probe_blocked_for().is_some() => Err(None),
-            Phase::HalfOpen => {
+        let is_blocked = self.state() == State::HalfOpen && self.probe_blocked_for().is_some();
+        let probe = match (&mut self.policy, &self.phase) {
+            (_, Phase::Open(wait)) => return Err(Some(wait.left(now()))),
+            (Policy::SelfTuning(policy), _) => policy.admit(timeout, false).ok_or(None)?,
+            (Policy::Fixed(_), Phase::Closed) => 0,
+            (Policy::Fixed(_), Phase::HalfOpen) if is_blocked => return Err(None),
+            (Policy::Fixed(policy), Phase::HalfOpen) => {
                 let deadline = Wait { start: now(), length: self.settings.probe_deadline(timeout) };
+                let probe = policy.admit_probe(deadline);
                 self.tell_fleet(|gate| gate.note_probe(deadline));
-                Ok(Ticket { generation, probe: self.policy.admit_probe(deadline) })
+                probe
             }
+        };
+        Ok(Ticket { generation, probe })
+    }
+
+    /// A call that is nested in a probe is never refused, or the probe could never succeed.
+    pub fn admit_nested(&mut self, outer: Ticket, timeout: Option<Duration>) -> Ticket {
+        match &mut self.policy {
+            // The tuner learns only from the calls that it has timed.
+            Policy::SelfTuning(policy) if outer.generation == self.generation => {
+                Ticket { probe: policy.admit(timeout, true).unwrap_or(0), ..outer }
+            }
+            _ => outer.without_probe(),
         }
     }
 
@@ -159,20 +215,22 @@ impl Machine {
         if ticket.generation != self.generation {
             return;
         }
-        self.policy.release_probe(ticket.probe);
         self.tell_fleet(|gate| gate.note_outcome(ticket, outcome));
+        let state = self.state();
+        let decision = match &mut self.policy {
+            Policy::Fixed(policy) => {
+                policy.report(state, ticket, outcome, circumstances, &self.settings)
+            }
+            Policy::SelfTuning(policy) => policy.report(ticket.probe, outcome, circumstances, now),
+        };
         let (decision, reason) = match outcome {
+            Outcome::Failure(failure) => self.note_failure(failure, decision, now),
+            Outcome::GaveUp { timeout } => {
+                (self.note_drop(timeout, now).unwrap_or(decision), Reason::Cancellations)
+            }
             Outcome::Success | Outcome::AcceptedError => {
                 self.drops = None;
-                let decision = self.policy.record_success(self.state(), ticket, &self.settings);
                 (decision, Reason::Recovered)
-            }
-            Outcome::Failure(failure) => self.record_failure(failure, circumstances),
-            Outcome::GaveUp { timeout } => (self.record_drop(timeout, now), Reason::Cancellations),
-            // In `try_join!(a(), b())`, the refusal of `b` drops the probe `a`. With only one slot
-            // that would happen every time, and the circuit would never close.
-            Outcome::Cancelled if ticket.probe != 0 && circumstances.refused_since_probe => {
-                return self.policy.add_probe_slot();
             }
             Outcome::Ignored | Outcome::Cancelled | Outcome::NotStarted => return,
         };
@@ -181,7 +239,11 @@ impl Machine {
 
     /// Opens for `reset`, whatever the state.
     pub fn trip(&mut self, now: impl Now) {
-        let wait = self.policy.first_wait(&self.settings);
+        let wait = match &mut self.policy {
+            Policy::Fixed(policy) => policy.first_wait(&self.settings),
+            Policy::SelfTuning(policy) => policy.restart_open(self.settings.reset, now),
+        };
+        self.start_generation();
         self.apply(Decision::Open(wait), Reason::Manual, now);
     }
 
@@ -190,78 +252,132 @@ impl Machine {
         if self.state() != State::Closed {
             self.tell_fleet(|gate| gate.note_closing(reason));
         }
-        self.policy.clear(&self.settings);
-        self.reason = reason;
-        self.enter(Phase::Closed);
+        match &mut self.policy {
+            Policy::Fixed(policy) => policy.clear(&self.settings),
+            Policy::SelfTuning(policy) => *policy = SelfTuningPolicy::new(),
+        }
+        (self.phase, self.reason) = (Phase::Closed, reason);
+        self.start_generation();
     }
 
     /// Takes new settings. A shorter `reset` also applies to the wait that is already running.
     #[cfg(feature = "serde")]
-    pub fn reconfigure(&mut self, settings: Settings) {
+    pub fn reconfigure(&mut self, settings: Settings, now: impl Now) {
         let old = std::mem::replace(&mut self.settings, settings);
         if old.fleet != settings.fleet {
             self.fleet = FleetGate::for_settings(&settings);
         }
-        let longest_wait = self.policy.reconfigure(&old, &settings);
+        if old.tunes_itself != settings.tunes_itself {
+            return self.switch_policy(now);
+        }
+        let Policy::Fixed(policy) = &mut self.policy else { return };
+        let longest_wait = policy.reconfigure(&old, &settings);
         match &mut self.phase {
             Phase::Open(wait) => wait.length = wait.length.min(longest_wait),
-            Phase::HalfOpen if self.policy.has_recovered(&settings) => {
-                self.close(Reason::Recovered)
-            }
+            Phase::HalfOpen if policy.has_recovered(&settings) => self.close(Reason::Recovered),
             _ => {}
         }
     }
 
-    fn record_failure(
+    /// The new policy starts in the same state, with no failures counted.
+    #[cfg(feature = "serde")]
+    fn switch_policy(&mut self, now: impl Now) {
+        self.policy = Policy::new(&self.settings, fastrand::Rng::new());
+        self.start_generation();
+        if let Phase::Open(wait) = &mut self.phase {
+            wait.length = wait.length.min(self.settings.reset);
+        }
+        let (state, left) = (self.state(), self.wait().map(|wait| wait.left(now())));
+        if let (Policy::SelfTuning(policy), false) = (&mut self.policy, state == State::Closed) {
+            policy.restart_open(left.unwrap_or_default(), now);
+            policy.announce(state, now);
+        }
+    }
+
+    fn note_failure(
         &mut self,
         failure: Failure,
-        circumstances: Circumstances,
+        decision: Decision,
+        now: impl Now,
     ) -> (Decision, Reason) {
         if failure.kind.is_answer() {
             self.drops = None;
         }
-        let (state, settings) = (self.state(), &self.settings);
-        let decision = self.policy.record_failure(state, circumstances.many_abandoned, settings);
-        match failure.open_for {
-            Some(asked) => {
-                let cap = settings.max_reset.unwrap_or(settings.reset.max(MAX_IMPOSED_WAIT));
-                (Decision::Open(asked.min(cap)), Reason::RetryAfter)
-            }
-            None => (decision, failure.kind.reason()),
+        let Some(asked) = failure.open_for else { return (decision, failure.kind.reason()) };
+        let Settings { reset, max_reset, .. } = self.settings;
+        let mut wait = asked.min(max_reset.unwrap_or(reset.max(MAX_IMPOSED_WAIT)));
+        let running = self.wait().map_or(Duration::ZERO, |running| running.left(now()));
+        if let Policy::SelfTuning(policy) = &mut self.policy {
+            // The tuner hears late results, and one of those must not shorten a wait.
+            wait = wait.max(running);
+            policy.force_open(Some(wait), now);
         }
+        (Decision::Open(wait), Reason::RetryAfter)
     }
 
     /// Callers that give up before our timeout would otherwise hide a hung dependency.
-    fn record_drop(&mut self, timeout: Option<Duration>, now: impl Now) -> Decision {
+    fn note_drop(&mut self, timeout: Option<Duration>, now: impl Now) -> Option<Decision> {
+        let state = self.state();
+        if state == State::Open {
+            return None;
+        }
         let (since, count) = self.drops.get_or_insert((now(), 0));
         *since = now().min(*since);
         *count = count.saturating_add(1);
-        let enough = self.settings.max_failures.unwrap_or(self.settings.min_calls);
-        if *count >= enough && now().since(*since) >= timeout.unwrap_or(self.settings.reset) {
-            Decision::Open(self.policy.next_wait(self.state(), false, &self.settings))
-        } else {
-            Decision::Stay
-        }
+        let span = timeout.unwrap_or(self.settings.reset);
+        (*count >= self.settings.max_drops() && now().since(*since) >= span).then(|| {
+            Decision::Open(match &mut self.policy {
+                Policy::Fixed(policy) => policy.next_wait(state, false, &self.settings),
+                Policy::SelfTuning(policy) => policy.force_open(None, now),
+            })
+        })
     }
 
     fn apply(&mut self, decision: Decision, reason: Reason, now: impl Now) {
         match decision {
-            Decision::Stay => {}
+            Decision::Stay => self.announce(now),
             Decision::Open(length) => {
                 let wait = Wait { start: now(), length };
                 self.tell_fleet(|gate| gate.note_opening(wait, reason));
                 self.reason = reason;
-                self.enter(Phase::Open(wait));
+                self.enter(Phase::Open(wait), now);
             }
-            Decision::Close => self.close(reason),
+            Decision::HalfOpen => {
+                // Only errors that come from load take the tuner straight from closed to half-open.
+                if self.state() == State::Closed {
+                    self.reason = Reason::Errors;
+                }
+                self.enter(Phase::HalfOpen, now);
+            }
+            Decision::Close if matches!(self.policy, Policy::Fixed(_)) => self.close(reason),
+            // The tuner goes on watching, and keeps what it has learnt.
+            Decision::Close => {
+                self.reason = reason;
+                self.enter(Phase::Closed, now);
+            }
         }
     }
 
-    fn enter(&mut self, phase: Phase) {
-        self.phase = phase;
-        self.generation = (self.generation + 1) % GENERATIONS;
-        self.drops = None;
-        self.policy.forget_probes();
+    fn enter(&mut self, phase: Phase, now: impl Now) {
+        (self.phase, self.drops) = (phase, None);
+        match self.policy {
+            Policy::Fixed(_) => self.start_generation(),
+            Policy::SelfTuning(_) => self.announce(now),
+        }
+    }
+
+    fn start_generation(&mut self) {
+        (self.generation, self.drops) = ((self.generation + 1) % GENERATIONS, None);
+        if let Policy::Fixed(policy) = &mut self.policy {
+            policy.forget_probes();
+        }
+    }
+
+    fn announce(&mut self, now: impl Now) {
+        let state = self.state();
+        if let Policy::SelfTuning(policy) = &mut self.policy {
+            policy.announce(state, now);
+        }
     }
 
     fn tell_fleet(&mut self, note: impl FnOnce(&mut FleetGate)) {
@@ -273,26 +389,41 @@ impl Machine {
     /// What must run out before another probe may start. `None` means that one may start now.
     fn probe_blocked_for(&self) -> Option<Wait> {
         let hold = self.fleet.as_ref().and_then(|gate| gate.probe_blocked_for());
-        hold.or_else(|| self.policy.probe_blocked_for(&self.settings))
+        hold.or_else(|| match &self.policy {
+            Policy::Fixed(policy) => policy.probe_blocked_for(&self.settings),
+            Policy::SelfTuning(_) => None,
+        })
     }
 
     /// What callers may do without the machine, until it next changes.
     pub fn fast_path(&self) -> FastPath {
         let refuse = |during: Wait| FastPath::Refuse { during };
-        match self.phase {
+        match (&self.policy, &self.phase) {
             _ if self.fleet.as_ref().is_some_and(|gate| gate.needs_calls(self.state())) => {
                 FastPath::None
             }
-            Phase::Closed if self.drops.is_some() => FastPath::None,
-            Phase::Closed => self.policy.fast_path_while_closed(),
-            Phase::Open(wait) => refuse(wait),
-            Phase::HalfOpen => self.probe_blocked_for().map_or(FastPath::None, refuse),
+            (_, Phase::Open(wait)) => refuse(*wait),
+            (Policy::SelfTuning(policy), _) if policy.has_tuner() => FastPath::Watch,
+            (_, Phase::Closed) if self.drops.is_some() => FastPath::None,
+            (Policy::SelfTuning(policy), _) => {
+                FastPath::CountFailures { so_far: policy.failures_in_a_row }
+            }
+            (Policy::Fixed(policy), Phase::Closed) => policy.fast_path_while_closed(),
+            (Policy::Fixed(_), Phase::HalfOpen) => {
+                self.probe_blocked_for().map_or(FastPath::None, refuse)
+            }
         }
     }
 
     /// Takes over the results that callers counted on the last [`fast_path`](Self::fast_path).
     pub fn absorb_fast_path_count(&mut self, count: u32) {
-        self.policy.absorb_fast_path_count(self.fast_path(), count);
+        match (self.fast_path(), &mut self.policy) {
+            (fast_path, Policy::Fixed(policy)) => policy.absorb_fast_path_count(fast_path, count),
+            (FastPath::CountFailures { .. }, Policy::SelfTuning(policy)) => {
+                policy.failures_in_a_row = count;
+            }
+            (_, Policy::SelfTuning(_)) => {}
+        }
     }
 }
 
@@ -300,12 +431,17 @@ impl Machine {
 #[cfg(feature = "redis")]
 impl Machine {
     pub fn backoff(&self) -> Duration {
-        self.policy.backoff
+        match &self.policy {
+            Policy::Fixed(policy) => policy.backoff,
+            Policy::SelfTuning(_) => self.settings.reset,
+        }
     }
 
     /// Opens because the fleet is open. A longer wait of its own, such as a Retry-After, stands.
     pub fn follow_opening(&mut self, length: Duration, backoff: Duration, now: Time) {
-        self.policy.backoff = self.policy.backoff.max(backoff.min(self.settings.longest_wait()));
+        // An override may just have taken the breaker out of the fleet.
+        let Policy::Fixed(policy) = &mut self.policy else { return };
+        policy.backoff = policy.backoff.max(backoff.min(self.settings.longest_wait()));
         let own = self.wait().map_or(Duration::ZERO, |wait| wait.left(now));
         if self.state() == State::Closed || length > own {
             self.apply(Decision::Open(length), Reason::Fleet, || now);

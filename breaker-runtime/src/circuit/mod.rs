@@ -13,7 +13,9 @@ mod load;
 mod machine;
 mod outcome;
 mod reference;
+mod self_tuning;
 mod timed_calls;
+mod tuner;
 mod window;
 
 pub use self::core::BreakerCore;
@@ -105,6 +107,12 @@ impl Circuit {
             self.refused_since_probe.store(refused, Relaxed);
         }
         answer
+    }
+
+    /// Gives a ticket to a call that is nested in one that a half-open circuit has admitted.
+    #[cold]
+    pub fn admit_nested(&self, outer: Ticket, timeout: Option<Duration>) -> Ticket {
+        self.step(|machine, _| machine.admit_nested(outer, timeout))
     }
 
     /// The nanoseconds that are left of the timed fast path in `word`, if it still holds.
@@ -218,6 +226,11 @@ impl Circuit {
         lock(&self.machine).wait().map(|wait| wait.end().min(clock::now() + wait.length))
     }
 
+    /// The limit on calls in flight that self-tuning has set, if any. This calls no listener.
+    pub fn limit(&self) -> Option<f64> {
+        lock(&self.machine).limit()
+    }
+
     /// Changes the machine under its lock, and then tells the listeners outside the lock.
     pub fn step<T>(&self, change: impl FnOnce(&mut Machine, &dyn Fn() -> Time) -> T) -> T {
         self.step_with_text(None, change)
@@ -236,16 +249,17 @@ impl Circuit {
         let mut machine = lock(&self.machine);
         let before = PackedState(self.word.fetch_or(ASK_MACHINE, AcqRel));
         machine.absorb_fast_path_count(before.count());
+        let announced = machine.announced_state();
         machine.advance(now);
-        let advanced = machine.state();
+        let advanced = machine.announced_state();
         let result = change(&mut machine, &now);
         // Publish first, because another thread may deliver a transition as soon as it is queued.
         self.publish(&machine);
         if let Some(gate) = &mut machine.fleet {
             gate.announce_change(self);
         }
-        if before.state() != advanced || advanced != machine.state() {
-            self.announce(machine, [before.state(), advanced], text);
+        if announced != advanced || advanced != machine.announced_state() {
+            self.announce(machine, [announced, advanced], text);
         }
         result
     }
@@ -272,11 +286,13 @@ impl Circuit {
         if before != advanced {
             queue(before, advanced, Reason::WaitOver, None);
         }
-        let after = machine.state();
+        let after = machine.announced_state();
         let text = text.filter(|_| advanced != after && after == State::Open);
         let pending = text.map(|_| PendingText::default());
         if advanced != after {
-            queue(advanced, after, machine.reason(), pending.clone());
+            let resumes = (advanced, after) == (State::Open, State::HalfOpen);
+            let reason = if resumes { Reason::WaitOver } else { machine.reason() };
+            queue(advanced, after, reason, pending.clone());
         }
         drop(machine);
         self.core.announcer.announce(pending.zip(text));

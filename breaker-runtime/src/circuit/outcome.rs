@@ -7,7 +7,8 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket {
     pub generation: u32,
-    /// The number of this probe within its generation, from 1. It is 0 for any other call.
+    /// The number of this probe within its generation, from 1. It is 0 for any other call. A tuner
+    /// numbers every call that it admits.
     pub probe: u32,
 }
 

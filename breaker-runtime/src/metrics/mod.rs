@@ -27,6 +27,8 @@ const MODE: Metric = gauge("circuit_breaker_mode", "Whether the breaker is in th
 const KEYS: Metric = gauge("circuit_breaker_keys", "Keys of the breaker that are in this state.");
 const ABANDONED: Metric =
     gauge("circuit_breaker_abandoned_calls", "Sync calls that timed out and still run.");
+const LIMIT: Metric =
+    gauge("circuit_breaker_limit", "Calls in flight that self-tuning allows, or 0 for no limit.");
 const CALLS: Metric = counter("circuit_breaker_calls_total", "Calls, by how they ended.");
 const TIMEOUTS: Metric = counter("circuit_breaker_timeouts_total", "Failures that were timeouts.");
 const FALLBACKS: Metric =
@@ -44,6 +46,7 @@ const METRICS: &[Metric] = &[
     MODE,
     KEYS,
     ABANDONED,
+    LIMIT,
     CALLS,
     TIMEOUTS,
     SLOW_CALLS,
@@ -110,6 +113,7 @@ struct Figures {
     modes: Vec<Mode>,
     keys: Vec<State>,
     abandoned: u32,
+    limit: f64,
     sums: Sums,
 }
 
@@ -121,11 +125,13 @@ impl Figures {
         self.modes.push(flags.mode());
         self.keys.extend(breaker.inner().keyed_circuits().map(|circuit| peek(&circuit)));
         self.abandoned += flags.abandoned();
+        self.limit += circuit.limit().unwrap_or(0.0);
         self.sums = self.sums.plus(circuit.core.totals.sums());
     }
 
     fn gauges(&self) -> Vec<(Series, f64)> {
-        let mut gauges = vec![(ABANDONED.series(), self.abandoned.into())];
+        let mut gauges =
+            vec![(ABANDONED.series(), self.abandoned.into()), (LIMIT.series(), self.limit)];
         for (state, label) in STATES {
             gauges.push((STATE.labelled("state", label), count(&self.states, state)));
             gauges.push((KEYS.labelled("state", label), count(&self.keys, state)));

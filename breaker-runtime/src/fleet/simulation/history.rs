@@ -23,7 +23,7 @@ fn fleet_size(random: &mut Rng) -> usize {
 
 fn settings(reset: Millis) -> Settings {
     let mut settings = Options::NONE.settings();
-    (settings.fleet, settings.max_failures) = (true, Some(2));
+    (settings.fleet, settings.tunes_itself, settings.max_failures) = (true, false, Some(2));
     (settings.reset, settings.max_reset) = (Duration::from_millis(reset), None);
     (settings.failure_rate, settings.jitter, settings.probes) = (None, None, 1);
     settings

@@ -1,0 +1,151 @@
+//! Connects a circuit to its [`Tuner`], which exists only while calls are failing.
+
+use super::machine::{Circumstances, Decision};
+use super::outcome::{FailureKind, Outcome};
+use super::tuner::{Answer, Tuner};
+use crate::observe::State;
+use crate::time::{Now, Time};
+use std::time::Duration;
+
+/// This many failures in a row start the tuner. A single one is counted without the lock.
+pub const FAILURES_TO_START: u32 = 2;
+
+/// With more calls than this still hanging past `slow_call`, probes count as using up threads.
+const MANY_HUNG: u32 = 8;
+
+/// Until the circuit closes, listeners hear that it opened at most once in this time.
+const QUIET_TIME: Duration = Duration::from_secs(30);
+
+#[derive(Debug)]
+pub struct SelfTuningPolicy {
+    /// It is boxed, so that a healthy key stays small.
+    tuner: Option<Box<Tuner>>,
+    /// The number of the last call that an earlier tuner admitted.
+    last_number: u32,
+    pub failures_in_a_row: u32,
+    /// Calls that were counted as hung, and have not ended.
+    hung: u32,
+    /// The state that listeners last heard of.
+    pub announced: State,
+    /// When they last heard that it opened, unless that was by `trip()`.
+    announced_opening: Option<Time>,
+}
+
+impl SelfTuningPolicy {
+    pub fn new() -> Self {
+        Self {
+            tuner: None,
+            last_number: 0,
+            failures_in_a_row: 0,
+            hung: 0,
+            announced: State::Closed,
+            announced_opening: None,
+        }
+    }
+
+    pub fn has_tuner(&self) -> bool {
+        self.tuner.is_some()
+    }
+
+    pub fn limit(&self) -> Option<f64> {
+        self.tuner.as_ref()?.limit()
+    }
+
+    pub fn advance(&mut self, now: impl Now) {
+        if let Some(tuner) = &mut self.tuner {
+            tuner.advance(now());
+        }
+    }
+
+    /// Gives the number of a call that may start. It is 0 while there is no tuner.
+    pub fn admit(&mut self, timeout: Option<Duration>, is_nested: bool) -> Option<u32> {
+        self.tuner.as_mut().map_or(Some(0), |tuner| tuner.admit(timeout, is_nested))
+    }
+
+    pub fn report(
+        &mut self,
+        number: u32,
+        outcome: Outcome,
+        circumstances: Circumstances,
+        now: impl Now,
+    ) -> Decision {
+        let answer = match outcome {
+            Outcome::Success | Outcome::AcceptedError => Answer::Success,
+            Outcome::Failure(failure) => match failure.kind {
+                FailureKind::Error | FailureKind::Panic => Answer::Error,
+                FailureKind::Timeout | FailureKind::Slow | FailureKind::Hung => Answer::Timeout,
+            },
+            // Otherwise impatient callers could probe a hung dependency without any wait.
+            Outcome::GaveUp { .. } if self.is_in_outage() => Answer::Timeout,
+            _ => {
+                self.cancel(number, outcome, circumstances);
+                return Decision::Stay;
+            }
+        };
+        self.failures_in_a_row = match answer {
+            Answer::Success => 0,
+            _ => self.failures_in_a_row.saturating_add(1),
+        };
+        let Some(tuner) = &mut self.tuner else {
+            if self.failures_in_a_row >= FAILURES_TO_START {
+                self.start_tuner(now);
+            }
+            return Decision::Stay;
+        };
+        let hangs =
+            matches!(outcome, Outcome::Failure(failure) if failure.kind == FailureKind::Hung);
+        self.hung = self.hung.saturating_add((hangs && number != 0).into());
+        let strands_thread = circumstances.many_abandoned || self.hung > MANY_HUNG;
+        let decision = tuner.report(number, answer, strands_thread && answer == Answer::Timeout);
+        if tuner.is_done() {
+            (self.last_number, self.tuner, self.hung) = (tuner.last_number(), None, 0);
+        }
+        decision
+    }
+
+    /// Opens for a reason that the tuner cannot see, for `wait` or else for its own next wait.
+    pub fn force_open(&mut self, wait: Option<Duration>, now: impl Now) -> Duration {
+        self.start_tuner(now).force_open(wait)
+    }
+
+    /// Forgets everything and opens for `wait`. Listeners hear when that begins and ends.
+    pub fn restart_open(&mut self, wait: Duration, now: impl Now) -> Duration {
+        *self = Self { announced: State::Open, ..Self::new() };
+        self.force_open(Some(wait), now)
+    }
+
+    /// Decides what listeners hear. An outage opens the circuit hundreds of times, so they hear
+    /// of half-open only once calls flow again, and of a relapse only now and then.
+    pub fn announce(&mut self, state: State, now: impl Now) {
+        let is_news = |since: Time| now().since(since) >= QUIET_TIME || now() < since;
+        match (self.announced, state) {
+            (State::Open, State::Open) => return,
+            (State::HalfOpen, State::Open) if !self.announced_opening.is_none_or(is_news) => return,
+            (_, State::Open) => self.announced_opening = Some(now()),
+            (_, State::HalfOpen) if self.announced_opening.is_some() && self.is_in_outage() => {
+                return;
+            }
+            (_, State::HalfOpen) => {}
+            (_, State::Closed) => self.announced_opening = None,
+        }
+        self.announced = state;
+    }
+
+    fn start_tuner(&mut self, now: impl Now) -> &mut Tuner {
+        self.tuner.get_or_insert_with(|| Box::new(Tuner::new(now(), self.last_number)))
+    }
+
+    fn is_in_outage(&self) -> bool {
+        self.tuner.as_ref().is_some_and(|tuner| tuner.is_in_outage())
+    }
+
+    fn cancel(&mut self, number: u32, outcome: Outcome, circumstances: Circumstances) {
+        let was_refused =
+            matches!(outcome, Outcome::Cancelled) && circumstances.refused_since_probe;
+        let had_slot = self.tuner.as_mut().is_some_and(|tuner| tuner.cancel(number, was_refused));
+        // A call that was counted as hung reports again when it ends, and has no slot by then.
+        if !had_slot && number != 0 {
+            self.hung = self.hung.saturating_sub(1);
+        }
+    }
+}

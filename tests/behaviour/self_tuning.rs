@@ -1,0 +1,125 @@
+//! How well a breaker with no settings protects, under simulated traffic.
+
+use crate::traffic::Fate::{Failed, Refused, Served};
+use crate::traffic::*;
+use breaker_runtime::{Breaker, Mode, State};
+
+fn replicas(count: usize) -> Vec<Breaker> {
+    (0..count).map(|_| Breaker::builder("tuned").build().unwrap()).collect()
+}
+
+type Dependency = fn(f64) -> Answer;
+
+/// Conditions in which no call should be refused.
+const HARMLESS: [(&str, Traffic, Dependency); 7] = [
+    ("bursts", Traffic { burst: 100, ..STEADY }, |_| GOOD),
+    ("slow", STEADY, |draw| (0.5 + 0.4 * draw, Ok(()))),
+    ("mixed latencies", STEADY, |draw| (if draw < 0.1 { 0.002 } else { 0.7 }, Ok(()))),
+    ("30% errors", STEADY, |draw| if draw < 0.3 { ERROR } else { GOOD }),
+    ("30% errors, little traffic", Traffic { rate: 10.0, ..STEADY }, |draw| {
+        if draw < 0.3 { ERROR } else { GOOD }
+    }),
+    ("30% errors, in bursts", Traffic { burst: 50, ..STEADY }, |draw| {
+        if draw < 0.3 { ERROR } else { GOOD }
+    }),
+    ("30% hangs", STEADY, |draw| if draw < 0.3 { HANG } else { GOOD }),
+];
+
+#[tokio::test(start_paused = true)]
+async fn it_refuses_next_to_nothing_where_no_breaker_is_needed() {
+    for (name, traffic, dependency) in HARMLESS {
+        let log = traffic.send(&replicas(1), move |_, draw| dependency(draw)).await;
+        let refused = log.count(0.0..60.0, Refused) / traffic.rate;
+        assert!(refused < 0.5, "{name}: {refused} s of traffic was refused");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_a_blip_all_of_the_traffic_comes_back() {
+    for (name, traffic, dependency) in HARMLESS {
+        for (blip, breaker_has_timeout) in [(ERROR, true), (HANG, true), (HANG, false)] {
+            let (db, traffic) =
+                (replicas(1), Traffic { seconds: 40.0, breaker_has_timeout, ..traffic });
+            let answer =
+                move |now, draw| if (2.0..5.0).contains(&now) { blip } else { dependency(draw) };
+            let log = traffic.send(&db, answer).await;
+            assert!(db[0].snapshot().opened > 0, "{name}, {blip:?}");
+            assert_eq!(log.count(25.0..40.0, Refused), 0.0, "{name}, {blip:?}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_dependency_gets_few_calls_and_traffic_returns_soon_after_it_does() {
+    for (rate, dead) in [(10.0, ERROR), (10.0, HANG), (500.0, ERROR), (500.0, HANG)] {
+        let traffic = Traffic { seconds: 110.0, rate, ..STEADY };
+        let log =
+            traffic.send(&replicas(1), move |now, _| if now < 102.0 { dead } else { GOOD }).await;
+        let probes = log.count(2.0..102.0, Failed);
+        assert!((10.0..=250.0).contains(&probes), "{probes} probes at {rate} a second");
+        assert_eq!(log.count(105.0..110.0, Refused), 0.0, "{rate} a second, {dead:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn sparse_traffic_spends_few_of_its_calls_on_probes() {
+    let traffic = Traffic { seconds: 300.0, rate: 1.0, ..STEADY };
+    let log = traffic.send(&replicas(1), |now, _| if now < 200.0 { HANG } else { GOOD }).await;
+    assert!(log.count(0.0..200.0, Failed) < 30.0);
+    assert_eq!(log.count(235.0..300.0, Refused), 0.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_overloaded_dependency_is_served_at_its_capacity() {
+    for (count, breaker_has_timeout) in [(1, true), (1, false), (10, true), (100, true)] {
+        let traffic = Traffic { rate: 500.0, breaker_has_timeout, ..STEADY };
+        let log = traffic.send(&replicas(count), queue(250.0, f64::INFINITY)).await;
+        let [served, failed] = [Served, Failed].map(|fate| log.count(20.0..60.0, fate) / 40.0);
+        assert!(
+            served > 225.0 && failed < 25.0,
+            "{count} replicas: {served} served, {failed} failed"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dependency_that_sheds_load_is_sent_what_it_can_take() {
+    for capacity in [40.0, 140.0] {
+        let log = STEADY.send(&replicas(1), queue(capacity, 0.1)).await;
+        let [served, failed] = [Served, Failed].map(|fate| log.count(20.0..60.0, fate) / 40.0);
+        assert!(served > 0.85 * capacity, "{served} of {capacity} served");
+        assert!(failed < 0.1 * capacity, "{failed} failed");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_limit_is_shown_during_an_overload_and_lifted_after_it() {
+    let db = replicas(1);
+    Traffic { seconds: 20.0, ..STEADY }.send(&db, queue(100.0, f64::INFINITY)).await;
+    let seen = db[0].snapshot();
+    assert_eq!(seen.state, State::HalfOpen);
+    assert!(seen.limit.is_some_and(|limit| (10.0..100.0).contains(&limit)), "{seen:?}");
+
+    let log = Traffic { seconds: 10.0, ..STEADY }.send(&db, |_, _| GOOD).await;
+    assert_eq!(log.count(1.0..10.0, Refused), 0.0);
+    assert_eq!((db[0].state(), db[0].snapshot().limit), (State::Closed, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn latency_that_does_not_fall_with_the_load_stops_holding_the_limit_down() {
+    let mut overloaded = queue(100.0, f64::INFINITY);
+    let answer = move |now, draw| if now < 15.0 { overloaded(now, draw) } else { (0.7, Ok(())) };
+    let log = STEADY.send(&replicas(1), answer).await;
+    assert_eq!(log.count(45.0..60.0, Refused), 0.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn observe_refuses_nothing_and_still_follows_an_outage() {
+    let db = replicas(1);
+    db[0].set_mode(Mode::Observe);
+    let log = Traffic { seconds: 30.0, ..STEADY }
+        .send(&db, |now, _| if now < 15.0 { ERROR } else { GOOD })
+        .await;
+    assert_eq!(log.count(0.0..30.0, Refused), 0.0);
+    assert_eq!((db[0].snapshot().opened, db[0].state()), (1, State::Closed));
+}

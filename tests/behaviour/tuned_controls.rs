@@ -1,0 +1,211 @@
+//! The controls, events and limits of a breaker with no settings, on a sandbox's clock.
+
+use crate::support::*;
+use breaker_runtime::State::{Closed, HalfOpen, Open};
+use breaker_runtime::testing::{Sandbox, sandbox};
+use breaker_runtime::{Breaker, Builder, Reason};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+fn tuned() -> Breaker {
+    Breaker::builder("tuned").build().unwrap()
+}
+
+/// Makes a call after each `gap`, and gives the number that were let in.
+fn call_every(
+    gap: Duration,
+    span: Duration,
+    clock: &Sandbox,
+    mut call: impl FnMut() -> bool,
+) -> usize {
+    let calls = span.as_nanos() / gap.as_nanos();
+    (0..calls).inspect(|_| clock.advance(gap)).filter(|_| call()).count()
+}
+
+fn is_let_in(db: &Breaker, reply: Reply) -> bool {
+    !matches!(db.call(|| reply), Err(breaker_runtime::Cause::Breaker(_)))
+}
+
+#[test]
+fn only_a_breaker_that_names_no_threshold_and_no_wait_tunes_itself() {
+    let tunes = |settings: fn(Builder) -> Builder| {
+        settings(Breaker::builder("db")).build().unwrap().snapshot().settings.tunes_itself
+    };
+    assert!(tunes(|b| b) && tunes(|b| b.slow_call(HOUR).max_concurrent(3).max_keys(9)));
+    assert!(!tunes(|b| b.max_failures(5)) && !tunes(|b| b.failure_rate(0.5)));
+    assert!(!tunes(|b| b.reset(HOUR)) && !tunes(|b| b.max_reset(HOUR)));
+    assert!(!tunes(|b| b.jitter(0.1)) && !tunes(|b| b.probes(1)));
+}
+
+#[test]
+fn five_failures_in_a_row_open_it_for_milliseconds() {
+    let (clock, db) = (sandbox(), tuned());
+    assert_opens_on(&db, 5);
+    assert_eq!(wait_left(&db), ms(5));
+    clock.advance(ms(5));
+    let probe = db.acquire().unwrap();
+    assert_eq!((db.state(), db.snapshot().limit), (HalfOpen, Some(1.0)));
+    assert_eq!(refusal(&db).retry_after(), None);
+    probe.success();
+    succeed(&db, 10);
+}
+
+#[test]
+fn callers_that_retry_in_a_tight_loop_send_a_dead_dependency_few_calls() {
+    let (clock, db) = (sandbox(), tuned());
+    assert_opens_on(&db, 5);
+    let sent = call_every(Duration::from_micros(250), secs(100), &clock, || is_let_in(&db, DOWN));
+    assert!((100..=250).contains(&sent), "{sent}");
+}
+
+#[test]
+fn sleeping_for_retry_after_is_enough_and_no_wait_is_above_30_seconds() {
+    let (clock, db) = (sandbox(), tuned());
+    assert_opens_on(&db, 5);
+    for idle in [Duration::ZERO, HOUR] {
+        for _ in 0..500 {
+            let wait = wait_left(&db);
+            assert!(wait <= secs(30), "{wait:?}");
+            clock.advance(wait + idle);
+            fail(&db, 1);
+        }
+    }
+    assert_eq!(wait_left(&db), secs(30));
+}
+
+#[test]
+fn listeners_hear_of_an_outage_once() {
+    let (clock, db, heard) = (sandbox(), tuned(), Arc::new(Mutex::new(Vec::new())));
+    let list = Arc::clone(&heard);
+    let _listener =
+        db.on_transition(move |event| list.lock().unwrap().push((event.to, event.reason)));
+    assert!(call_every(ms(5), secs(100), &clock, || is_let_in(&db, DOWN)) > 50);
+    call_every(ms(5), secs(10), &clock, || is_let_in(&db, Ok(())));
+    let expected =
+        [(Open, Reason::Errors), (HalfOpen, Reason::WaitOver), (Closed, Reason::Recovered)];
+    assert_eq!(*heard.lock().unwrap(), expected);
+}
+
+#[test]
+fn listeners_hear_of_a_flapping_dependency_only_now_and_then() {
+    let (clock, db) = (sandbox(), tuned());
+    for _ in 0..100 {
+        call_every(ms(2), ms(500), &clock, || is_let_in(&db, DOWN));
+        call_every(ms(2), ms(500), &clock, || is_let_in(&db, Ok(())));
+    }
+    assert_eq!(db.snapshot().opened, 4);
+}
+
+#[test]
+fn trip_opens_for_30_seconds_whatever_returns_meanwhile_and_close_forgets_everything() {
+    let (clock, db) = (sandbox(), tuned());
+    let earlier: Vec<_> = (0..10).map(|_| db.acquire().unwrap()).collect();
+    db.trip();
+    earlier.into_iter().for_each(|permit| permit.success());
+    assert_eq!(wait_left(&db), secs(30));
+    clock.advance(secs(30));
+    assert_opens_on(&db, 1);
+
+    db.close();
+    assert_eq!((db.state(), db.snapshot().limit), (Closed, None));
+    assert_opens_on(&db, 5);
+}
+
+#[test]
+fn open_for_is_obeyed_whatever_returns_meanwhile() {
+    let (clock, db) = (sandbox(), tuned());
+    let earlier: Vec<_> = (0..10).map(|_| db.acquire().unwrap()).collect();
+    db.guard().open_for(|_: &Reply| Some(secs(90))).call(|| DOWN).unwrap_err();
+    earlier.into_iter().for_each(|permit| permit.success());
+    assert_eq!(wait_left(&db), secs(90));
+    clock.advance(secs(90));
+    succeed(&db, 10);
+}
+
+#[test]
+fn five_dropped_calls_over_30_seconds_open_it() {
+    let (clock, db) = (sandbox(), tuned());
+    for _ in 0..5 {
+        assert_eq!(db.state(), Closed);
+        let call = hung_call(&db);
+        clock.advance(secs(10));
+        drop(call);
+    }
+    assert_eq!((db.state(), db.snapshot().reason), (Open, Some(Reason::Cancellations)));
+}
+
+#[test]
+fn a_probe_that_never_ends_loses_its_slot() {
+    let (clock, db) = (sandbox(), tuned());
+    assert_opens_on(&db, 5);
+    clock.advance(secs(1));
+    std::mem::forget(db.acquire().unwrap());
+    clock.advance(secs(29));
+    assert!(refusal(&db).is_open());
+    clock.advance(secs(2));
+    succeed(&db, 10);
+}
+
+#[test]
+fn probes_that_hang_their_threads_for_good_become_rare() {
+    let (clock, db) = (sandbox(), Breaker::builder("hung").slow_call(secs(1)).build().unwrap());
+    let mut hung = Vec::new();
+    call_every(ms(100), secs(600), &clock, || db.acquire().map(|permit| hung.push(permit)).is_ok());
+    assert!(hung.len() < 40, "{} threads hang", hung.len());
+}
+
+#[test]
+fn failures_of_nested_calls_open_it_and_keep_it_open() {
+    let (clock, db) = (sandbox(), tuned());
+    let mut sent = 0;
+    let mut nested = |reply: Reply| db.call(|| db.call(|| (sent += 1, reply).1)).is_ok();
+    call_every(ms(2), secs(20), &clock, || nested(DOWN));
+    call_every(ms(2), secs(5), &clock, || nested(Ok(())));
+    assert_eq!(db.state(), Closed);
+    assert!(sent - db.snapshot().successes / 2 < 120, "{sent}");
+}
+
+#[test]
+fn a_caller_that_needs_many_calls_at_once_gets_them() {
+    let (clock, db) = (sandbox(), tuned());
+    assert_opens_on(&db, 5);
+    // A refusal drops the calls that have started, as `try_join_all` does.
+    let join = || {
+        let permits: Result<Vec<_>, _> = (0..50).map(|_| db.acquire()).collect();
+        permits.map(|all| all.into_iter().for_each(|permit| permit.success())).is_ok()
+    };
+    call_every(ms(100), secs(5), &clock, join);
+    assert_eq!(call_every(ms(100), secs(5), &clock, join), 50);
+    assert_eq!(db.state(), Closed);
+}
+
+#[test]
+fn each_key_tunes_itself() {
+    let (_clock, hosts) = (sandbox(), tuned());
+    assert_opens_on(&hosts.for_key("down"), 5);
+    succeed(&hosts.for_key("up"), 1);
+    assert_eq!(wait_left(&hosts.for_key("down")), ms(5));
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn overrides_switch_it_to_fixed_settings_and_back() {
+    let (clock, db) = (sandbox(), tuned());
+    let configure =
+        |json| breaker_runtime::registry::configure(&serde_json::from_str(json).unwrap()).unwrap();
+    configure(r#"{"tuned": {"reset": "1h"}}"#);
+    assert_opens_on(&db, 5);
+    assert_eq!(wait_left(&db), HOUR);
+
+    configure("{}");
+    assert_eq!(wait_left(&db), secs(30));
+    clock.advance(secs(30));
+    assert_opens_on(&db, 1);
+    assert!(wait_left(&db) < secs(1));
+
+    configure(r#"{"tuned": {"max_failures": 2}}"#);
+    clock.advance(secs(1));
+    succeed(&db, 1);
+    assert_opens_on(&db, 2);
+    assert_eq!(wait_left(&db), secs(30));
+}
