@@ -110,11 +110,11 @@ fn callers_that_need_many_calls_together_still_close_the_circuit() {
 }
 
 #[test]
-fn only_a_probe_that_is_dropped_soon_and_after_a_refusal_lets_one_more_in() {
+fn only_a_probe_that_is_dropped_right_after_a_refusal_lets_one_more_in() {
     let clock = stop_clock();
     let free_slots =
         |db: &Breaker| std::iter::from_fn(|| db.acquire().ok()).collect::<Vec<_>>().len();
-    for (refuse, waited, slots) in [(true, ms(1), 2), (false, ms(1), 1), (true, secs(1), 1)] {
+    for (refuse, waited, slots) in [(true, ms(1), 2), (false, ms(1), 1), (true, ms(100), 1)] {
         let db = half_open(|length| clock.advance(length));
         give_up(&db, || {
             assert!(!refuse || refusal(&db).is_open());
@@ -135,4 +135,62 @@ fn refusals_end_under_another_executor_inside_a_tokio_task() {
         runtime.block_on(async { (0..1000).filter(|_| stopped(refuse()).is_open()).count() })
     });
     assert_eq!(refused, 1000);
+}
+
+#[cfg(feature = "tokio")]
+mod under_load {
+    use super::*;
+    use std::sync::Arc;
+    use std::sync::atomic::AtomicU32;
+    use std::sync::atomic::Ordering::Relaxed;
+    use tokio::time::{sleep, timeout};
+
+    async fn answer_in(db: &Breaker, latency: Duration) -> Result<(), breaker_runtime::Cause<()>> {
+        db.call_async(async { Ok(sleep(latency).await) }).await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn siblings_that_start_late_or_are_spawned_still_close_the_circuit() {
+        let _isolated = isolate();
+        for db in [breaker(|b| b.max_failures(3).reset(secs(5))), named("tuned")] {
+            db.trip();
+            let late = || async {
+                sleep(ms(1500)).await;
+                answer_in(&db, ms(10)).await
+            };
+            for _ in 0..20 {
+                sleep(secs(5)).await;
+                let _ = tokio::try_join!(answer_in(&db, secs(3)), late());
+            }
+            assert_eq!(db.state(), State::Closed);
+
+            db.trip();
+            for _ in 0..20 {
+                sleep(secs(5)).await;
+                let mut siblings = tokio::task::JoinSet::new();
+                for db in vec![db.clone(); 20] {
+                    siblings.spawn(async move { answer_in(&db, ms(50)).await });
+                }
+                while let Some(Ok(Ok(()))) = siblings.join_next().await {}
+            }
+            assert_eq!(db.state(), State::Closed);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn impatient_callers_do_not_multiply_the_probes_of_a_hung_dependency() {
+        let _isolated = isolate();
+        let (db, probes) = (breaker(|b| b.reset(secs(1))), Arc::new(AtomicU32::new(0)));
+        db.trip();
+        for _ in 0..2000 {
+            let (db, probes) = (db.clone(), Arc::clone(&probes));
+            let hang = async move {
+                probes.fetch_add(1, Relaxed);
+                std::future::pending::<Reply>().await
+            };
+            tokio::spawn(async move { timeout(ms(500), db.call_async(hang)).await });
+            sleep(ms(5)).await;
+        }
+        assert!((10..=20).contains(&probes.load(Relaxed)), "{probes:?} probes in 9 s");
+    }
 }

@@ -77,7 +77,8 @@ pub struct Reference {
     drops: Vec<Duration>,
     good_probes: u32,
     extra_probes: u32,
-    refused_since_probe: bool,
+    /// The time of the last refusal, if there was one since the last probe was admitted.
+    refused_at: Option<Duration>,
     opened_at: Duration,
     wait: Duration,
     /// The wait that the next failed probe doubles.
@@ -100,7 +101,7 @@ impl Reference {
             drops: Vec::new(),
             good_probes: 0,
             extra_probes: 0,
-            refused_since_probe: false,
+            refused_at: None,
             opened_at: Duration::ZERO,
             wait: Duration::ZERO,
             backoff: Duration::ZERO,
@@ -158,7 +159,7 @@ impl Reference {
             }
         };
         if self.state() == State::HalfOpen {
-            self.refused_since_probe = !allowed;
+            self.refused_at = (!allowed).then_some(self.now);
         }
         let slots = self.in_flight.iter().filter(|call| call.has_slot).count() as u32;
         let full = self.policy.max_concurrent.is_some_and(|limit| slots >= limit);
@@ -216,12 +217,12 @@ impl Reference {
             _ if ending.asks_for_rest() => self.count(ending),
             _ if call.counted_as_hung => {}
             _ if slow => self.count(if answered { FAILURE } else { Ending::Timeout }),
-            Ending::FutureDropped if self.now - call.started >= least_wait => {
-                self.count_drop(call.timeout)
-            }
             Ending::FutureDropped | Ending::PermitDropped => {
                 let is_probe = self.state == State::HalfOpen;
-                self.extra_probes += u32::from(is_probe && self.refused_since_probe);
+                self.extra_probes += u32::from(is_probe && self.refused_at == Some(self.now));
+                if ending == Ending::FutureDropped && self.now - call.started >= least_wait {
+                    self.count_drop(call.timeout);
+                }
             }
             _ => self.count(ending),
         }

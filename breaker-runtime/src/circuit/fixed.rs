@@ -59,9 +59,7 @@ impl FixedPolicy {
             Outcome::Failure(_) => {
                 self.record_failure(state, circumstances.many_abandoned, settings)
             }
-            // In `try_join!(a(), b())`, the refusal of `b` drops the probe `a`. With only one slot
-            // that would happen every time, and the circuit would never close.
-            Outcome::Cancelled if ticket.probe != 0 && circumstances.refused_since_probe => {
+            _ if ticket.probe != 0 && circumstances.dropped_by_refusal => {
                 self.probes.extra_slots = self.probes.extra_slots.saturating_add(1);
                 Decision::Stay
             }

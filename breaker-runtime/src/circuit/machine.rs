@@ -75,8 +75,8 @@ pub struct RecentFailures {
 pub struct Circumstances {
     /// Many earlier calls timed out and still hold a thread each.
     pub many_abandoned: bool,
-    /// A call was refused since the last probe was admitted.
-    pub refused_since_probe: bool,
+    /// The call was dropped because the circuit refused one of its siblings; see `refusals.rs`.
+    pub dropped_by_refusal: bool,
 }
 
 #[derive(Debug)]

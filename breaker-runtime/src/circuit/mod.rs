@@ -13,6 +13,7 @@ mod load;
 mod machine;
 mod outcome;
 mod reference;
+mod refusals;
 mod self_tuning;
 mod timed_calls;
 mod tuner;
@@ -29,13 +30,14 @@ pub use reference::{AsCircuit, Borrowed, CircuitRef, ThreadLocalArc};
 pub use timed_calls::Timing;
 
 use crate::observe::{Change, ErrorText, NO_ERROR_TEXT, PendingText, Reason, State};
-use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use crate::sync::atomic::{AtomicBool, AtomicU64};
 use crate::sync::{Mutex, MutexGuard, lock};
 use crate::time::{Deadline, Stamp, Time, clock, nanos};
 use fast_path::{ASK_MACHINE, FastPath, PackedState};
 use load::Load;
 use machine::Circumstances;
+use refusals::Refusals;
 use smol_str::SmolStr;
 use std::cell::OnceCell;
 use std::num::NonZeroU64;
@@ -52,8 +54,7 @@ pub struct Circuit {
     pub key: Option<SmolStr>,
     /// Whether its key was looked up since eviction last checked it.
     pub used: AtomicBool,
-    /// Whether a call was refused while half-open, since the last probe was admitted.
-    refused_since_probe: AtomicBool,
+    refusals: Refusals,
     load: Load,
     pub timed_calls: TimedCalls,
     /// When a timed fast path ends.
@@ -67,7 +68,7 @@ impl Circuit {
         Self {
             word: AtomicU64::new(PackedState::new(State::Closed, 0, machine.fast_path()).0),
             core,
-            refused_since_probe: AtomicBool::new(false),
+            refusals: Refusals::default(),
             load: Load::default(),
             timed_calls: TimedCalls::default(),
             used: AtomicBool::new(false),
@@ -101,10 +102,10 @@ impl Circuit {
                 .step(move |machine, now| machine.admit(timeout, now))
                 .map_err(|left| NonZeroU64::new(nanos(left?))),
         };
-        // Writing only a change lets refusals on many threads share the cache line.
-        let refused = matches!(answer, Err(None));
-        if self.refused_since_probe.load(Relaxed) != refused {
-            self.refused_since_probe.store(refused, Relaxed);
+        match answer {
+            Ok(_) => self.refusals.note_probe(),
+            Err(None) => self.refusals.note_refusal(),
+            Err(Some(_)) => {}
         }
         answer
     }
@@ -172,7 +173,8 @@ impl Circuit {
     fn report_to_machine(&self, ticket: Ticket, outcome: Outcome, text: ErrorText<'_>) {
         let circumstances = Circumstances {
             many_abandoned: self.has_many_abandoned(),
-            refused_since_probe: self.refused_since_probe.load(Relaxed),
+            dropped_by_refusal: matches!(outcome, Outcome::Cancelled | Outcome::GaveUp { .. })
+                && self.refusals.explain_a_drop(),
         };
         let is_error =
             matches!(outcome, Outcome::Failure(Failure { kind: FailureKind::Error, .. }));

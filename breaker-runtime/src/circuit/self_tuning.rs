@@ -76,9 +76,11 @@ impl SelfTuningPolicy {
                 FailureKind::Timeout | FailureKind::Slow | FailureKind::Hung => Answer::Timeout,
             },
             // Otherwise impatient callers could probe a hung dependency without any wait.
-            Outcome::GaveUp { .. } if self.is_in_outage() => Answer::Timeout,
+            Outcome::GaveUp { .. } if self.is_in_outage() && !circumstances.dropped_by_refusal => {
+                Answer::Timeout
+            }
             _ => {
-                self.cancel(number, outcome, circumstances);
+                self.cancel(number, circumstances.dropped_by_refusal);
                 return Decision::Stay;
             }
         };
@@ -139,10 +141,9 @@ impl SelfTuningPolicy {
         self.tuner.as_ref().is_some_and(|tuner| tuner.is_in_outage())
     }
 
-    fn cancel(&mut self, number: u32, outcome: Outcome, circumstances: Circumstances) {
-        let was_refused =
-            matches!(outcome, Outcome::Cancelled) && circumstances.refused_since_probe;
-        let had_slot = self.tuner.as_mut().is_some_and(|tuner| tuner.cancel(number, was_refused));
+    fn cancel(&mut self, number: u32, needs_more_slots: bool) {
+        let had_slot =
+            self.tuner.as_mut().is_some_and(|tuner| tuner.cancel(number, needs_more_slots));
         // A call that was counted as hung reports again when it ends, and has no slot by then.
         if !had_slot && number != 0 {
             self.hung = self.hung.saturating_sub(1);

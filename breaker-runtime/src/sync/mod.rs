@@ -2,6 +2,7 @@
 
 pub mod cost;
 pub mod per_thread;
+pub mod task;
 
 use cost::{Cost, count};
 #[cfg(breaker_loom)]

@@ -13,6 +13,7 @@ use super::admission::Admission;
 use super::state::{CallState, Marks};
 use crate::circuit::{Circuit, Ticket};
 use crate::sync::cost::cold_path;
+use crate::sync::task::Task;
 use std::cell::{Cell, RefCell};
 use std::sync::Weak;
 
@@ -82,23 +83,6 @@ impl Frame {
 
     fn is_of_this_task(&self) -> bool {
         !self.call.unpack().marks.has(HOLDS_PROBE_OR_SLOT) || self.task == Task::current()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Task(#[cfg(feature = "tokio")] Option<tokio::task::Id>);
-
-impl Task {
-    const NONE: Self = Self(
-        #[cfg(feature = "tokio")]
-        None,
-    );
-
-    fn current() -> Self {
-        Self(
-            #[cfg(feature = "tokio")]
-            tokio::task::try_id(),
-        )
     }
 }
 
