@@ -195,13 +195,18 @@ impl SyncLoop {
         let plan = circuit.step(|machine, now| {
             // Leaving releases each circuit under this same lock, and that must be the last word.
             if self.inbox.is_closed() {
-                return Default::default();
+                return None;
             }
             let mut context =
                 Context::new(&self.replica, &settings, clock, &mut self.random, now());
             tracked.member.step(machine, &mut context)
         });
 
+        if plan.is_none() {
+            // The breaker has missed this change. If it is shared again, the scan must see it as new.
+            self.breakers.remove(&circuit.core.name);
+        }
+        let plan = plan.unwrap_or_default();
         if let Some(time) = std::mem::replace(&mut tracked.wake_at, plan.wake_at) {
             self.timers.remove(&(time, address));
         }

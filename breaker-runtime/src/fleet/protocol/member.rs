@@ -91,12 +91,8 @@ impl Member {
     }
 
     /// Applies the record to the circuit, and works out what the record lacks.
-    pub fn step(&mut self, machine: &mut Machine, context: &mut Context<'_>) -> Plan {
-        self.try_step(machine, context).unwrap_or_default()
-    }
-
     /// Gives `None` if the circuit has no gate, because its breaker is no longer shared.
-    fn try_step(&mut self, machine: &mut Machine, context: &mut Context<'_>) -> Option<Plan> {
+    pub fn step(&mut self, machine: &mut Machine, context: &mut Context<'_>) -> Option<Plan> {
         self.note_local_events(machine.fleet.as_mut()?, context);
         if !self.is_current {
             return Some(Plan { request: Some(Request::Read), wake_at: None });

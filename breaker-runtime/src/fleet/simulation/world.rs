@@ -396,7 +396,7 @@ impl World {
         let (settings, mut random) = (self.hosts[host].settings, self.random.fork());
         let plan = self.step(host, |process, now| {
             let mut context = Context::new(&process.replica, &settings, clock, &mut random, now);
-            process.member.step(&mut process.machine, &mut context)
+            process.member.step(&mut process.machine, &mut context).unwrap()
         });
 
         let (sent, arrival) = (self.local_now(host), self.arrival());
