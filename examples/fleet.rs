@@ -1,5 +1,5 @@
 //! One replica of a service. Start `redis-server`, then run this in three terminals:
-//! `cargo run --example fleet [redis://127.0.0.1:6379]`.
+//! `cargo run --example fleet --features fleet [redis://127.0.0.1:6379]`.
 //!
 //! Press Enter in one to make its calls fail, and it opens alone. Press Enter in a second, and the
 //! third opens too, without a failure of its own. When its turn to probe comes, all close.

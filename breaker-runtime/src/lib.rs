@@ -31,6 +31,7 @@
 //! | `stream` | `stream = true` and `Guard::call_stream`: a stream of results as one call |
 //! | `tower` | The `tower` module: a layer |
 //! | `redis` | The `fleet` module: state shared among replicas |
+//! | `redis-rustls`, `redis-native-tls` | The same, with TLS through that library. Choose one |
 //! | `test-util` | The `testing` module: fresh breakers and a fake clock |
 #![warn(missing_docs)]
 // On docs.rs, each item shows the feature that it needs.

@@ -204,3 +204,26 @@ impl Traffic {
         busy
     }
 }
+
+#[cfg(all(test, feature = "redis"))]
+mod tests {
+    use crate::Breaker;
+    use std::time::Duration;
+
+    #[test]
+    fn calls_return_to_the_fast_path_once_the_gate_has_seen_enough() {
+        let builder = Breaker::builder("gate").fleet(true).reset(Duration::from_secs(3600));
+        let breaker = builder.build().unwrap();
+        let circuit = breaker.circuit();
+        let is_fast_after_a_call = || {
+            let _ = breaker.call(|| Ok::<(), ()>(()));
+            circuit.word().has_fast_path()
+        };
+        assert!(!circuit.success_is_noop());
+        assert!(is_fast_after_a_call() && circuit.success_is_noop());
+
+        breaker.trip();
+        circuit.step(|machine, now| machine.fleet.as_mut().unwrap().traffic.watch(now()));
+        assert_eq!([is_fast_after_a_call(), is_fast_after_a_call()], [false, true]);
+    }
+}

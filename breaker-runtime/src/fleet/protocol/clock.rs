@@ -44,3 +44,20 @@ impl ServerClock {
 fn saturate(number: i128) -> u64 {
     number.clamp(0, u64::MAX.into()) as u64
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_reply_keeps_the_estimate_and_a_step_of_the_clock_moves_it() {
+        let (server, local) = (Duration::from_millis, |millis: u64| Time(millis * 1_000_000));
+        let mut clock = ServerClock::new(server(5000), local(100));
+        clock.adjust(server(5100), local(200), local(900));
+        assert_eq!((clock.to_server(local(1000)), clock.to_local(5900)), (5900, local(1000)));
+        clock.adjust(server(9000), local(1000), local(1010));
+        assert_eq!(clock.to_server(local(1010)), 9000);
+        clock.adjust(server(3000), local(2000), local(2010));
+        assert_eq!(clock.to_server(local(2000)), 3000);
+    }
+}

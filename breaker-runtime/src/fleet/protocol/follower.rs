@@ -98,6 +98,7 @@ impl Follower {
         let is_overdue = |probe: &mut Wait| context.server_now >= overdue_at(*probe, context);
         if let Some(probe) = gate.probe.take_if(is_overdue) {
             self.note_failure(Wait { start: probe.end(), length: Duration::ZERO }, context);
+            // A probe of an earlier round must not end this one.
             if context.clock.to_server(probe.start) < self.round_started {
                 self.unsent.failure = None;
             }
@@ -170,11 +171,26 @@ impl Follower {
             };
         }
 
+        let turn = self.updated_turn(running, gate, limits, context);
+        outage.turn = turn.filter(|_| now < limits.round_end(&outage)).or(outage.turn);
+        outage
+    }
+
+    /// The turn as it is after this circuit's probes, if they change it. A replica whose hold has
+    /// ended has no `own_turn`, but still tells the others of its probe.
+    fn updated_turn(
+        &self,
+        own_turn: Option<Turn>,
+        gate: &FleetGate,
+        limits: Limits,
+        context: &Context<'_>,
+    ) -> Option<Turn> {
+        let (id, now) = (context.replica.id, context.server_now);
         let probe = gate.probe.map(|probe| {
             let (start, end) = (context.clock.to_server(probe.start), overdue_at(probe, context));
             Turn { replica: id, place: self.last_failure, start, end, probing: true }
         });
-        let turn = match (probe, running) {
+        match (probe, own_turn) {
             (Some(_), Some(turn)) if turn.probing => None,
             (Some(probe), _) => Some(probe).filter(|probe| probe.start >= self.round_started),
             (None, Some(turn)) if self.unsent.probe_not_started => {
@@ -185,9 +201,7 @@ impl Follower {
                 Some(Turn { start: now, end: now + limits.turn + LATENCY, probing: false, ..turn })
             }
             (None, _) => None,
-        };
-        outage.turn = turn.filter(|_| now < limits.round_end(&outage)).or(outage.turn);
-        outage
+        }
     }
 
     /// The turn that this replica should claim now. `own_wait` is its circuit's.

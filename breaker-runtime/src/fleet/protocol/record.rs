@@ -211,3 +211,37 @@ impl fmt::Display for Record {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_record_is_written_as_it_was_read() {
+        for text in [
+            "",
+            "closed 1 0 3",
+            "ballot 1 2 3 4 vote 5 vote 6",
+            "open 1 2 3 4 5 6",
+            "closed 1 1 3 open 4 5 6 7 8 9 turn 10 11 12 13 1",
+        ] {
+            let stored = Versioned::parse(&format!("7 {text}")).unwrap();
+            assert_eq!((stored.version, stored.record.to_string().as_str()), (7, text));
+        }
+    }
+
+    #[test]
+    fn a_corrupt_record_keeps_only_the_version_that_the_script_sees() {
+        for (text, version) in [
+            ("text", 0),
+            ("+7 closed 1 1 1", 0),
+            ("1234567890123456 closed 1 1 1", 0),
+            ("7 closed 1 1", 7),
+            ("7 vote 1", 7),
+            ("7 closed -1 1 1", 7),
+            ("7 closed 9007199254740992 1 1", 7),
+        ] {
+            assert_eq!(Versioned::parse(text), Err(Versioned { version, ..Versioned::default() }));
+        }
+    }
+}

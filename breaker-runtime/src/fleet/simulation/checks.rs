@@ -1,6 +1,6 @@
 //! What must hold at every moment of every history. It sees only calls, transitions and writes.
 
-use super::world::Host;
+use super::inputs::Host;
 use crate::fleet::protocol::{Millis, Phase, Record};
 use crate::observe::{Reason, State};
 use std::collections::{BTreeMap, BTreeSet};
@@ -32,7 +32,7 @@ pub struct Checks {
     host_of: BTreeMap<u64, usize>,
     /// When a circuit last opened on its own evidence, or a hung probe will be overdue.
     last_failure: Millis,
-    /// The voters of the present outage, and when they voted.
+    /// The voters of the present outage.
     voters: BTreeSet<usize>,
     outage_began: Millis,
     /// The voters of outages that a probe has ended, and when those outages began.

@@ -3,7 +3,8 @@
 //! [`Checks`]: super::checks::Checks
 
 use super::checks::longest_hold;
-use super::world::{Fault, Health, Host, START, World};
+use super::inputs::{Fault, Health, Host};
+use super::world::{START, World};
 use crate::fleet::protocol::Millis;
 use breaker_options::{Options, Settings};
 use fastrand::Rng;

@@ -5,6 +5,7 @@
 
 mod checks;
 mod history;
+mod inputs;
 mod store;
 mod world;
 
