@@ -17,6 +17,7 @@ pages! {
     clients "../breaker-runtime/docs/clients.md"
     direct "../breaker-runtime/docs/direct.md"
     operating "../breaker-runtime/docs/operating.md"
+    platforms "../breaker-runtime/docs/platforms.md"
     testing "../breaker-runtime/docs/testing.md"
     choosing "../breaker-runtime/docs/choosing.md"
     fleet "../breaker-runtime/docs/fleet.md"

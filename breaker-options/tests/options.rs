@@ -51,7 +51,7 @@ fn each_range_holds_both_of_its_ends_and_nothing_beyond() {
 fn a_mix_without_effect_breaks_exactly_one_rule() {
     let rate = (FailureRate, Fraction(0.5));
     let unless = |feature_is_on: bool, rule| if feature_is_on { "" } else { rule };
-    let cases: [(&[(Setting, Value)], &str); _] = [
+    let cases: &[(&[(Setting, Value)], &str)] = &[
         (&[], ""),
         (&[(Window, Count(10))], "`window` has no effect"),
         (&[(MinCalls, Count(10))], "`min_calls` has no effect"),
@@ -68,7 +68,7 @@ fn a_mix_without_effect_breaks_exactly_one_rule() {
         (&[(Fleet, Switch(true))], unless(cfg!(feature = "redis"), "`fleet` needs")),
         (&[(Timeout, secs(1))], unless(cfg!(feature = "tokio"), "`timeout` needs")),
     ];
-    for (given, rule) in cases {
+    for &(given, rule) in cases {
         let broken: Vec<&str> = options(given).broken_rules().collect();
         assert_eq!(broken.len(), usize::from(!rule.is_empty()), "{given:?}: {broken:?}");
         assert!(broken.iter().all(|text| text.starts_with(rule)), "{given:?}: {broken:?}");

@@ -21,6 +21,7 @@ pages! {
     limits "limits.md"
     operating "operating.md"
     options "options.md"
+    platforms "platforms.md"
     recipes "recipes.md"
     testing "testing.md"
     timeouts "timeouts.md"

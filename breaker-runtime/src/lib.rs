@@ -37,6 +37,12 @@
 // On docs.rs, each item shows the feature that it needs.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+compile_error!(
+    "breaker-runtime does not support wasm32-unknown-unknown, because std has no clock there. \
+     Make the dependency and the attribute conditional; see the manual's page on platforms"
+);
+
 mod breaker;
 mod call;
 mod circuit;

@@ -8,7 +8,7 @@ use crate::time::{Time, nanos};
 use once_cell::sync::Lazy;
 use std::time::{Duration, Instant};
 
-/// The longest tick of a coarse clock: Windows has 15.6 ms, Linux 1 to 10 ms.
+/// An upper limit for one tick of the coarse clock. Linux ticks every 1 to 10 ms.
 pub const COARSE_TICK: Duration = Duration::from_millis(16);
 
 pub fn now() -> Time {
@@ -20,13 +20,20 @@ pub fn now() -> Time {
     from_instant(instant())
 }
 
-/// The time of the system's last tick, which is several times cheaper to read than [`now`]. It
-/// counts from a different origin, and no test can move it.
+/// A monotonic time that may lag by one tick, and that no test can move. On Linux it is several
+/// times cheaper to read than [`now`], and counts from a different origin.
 #[inline]
 pub fn coarse() -> Time {
     count(Cost::CoarseClock);
-    let ticks = coarsetime::Instant::now_without_cache_update().as_ticks();
-    Time(coarsetime::Duration::from_ticks(ticks).as_nanos())
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    {
+        let ticks = coarsetime::Instant::now_without_cache_update().as_ticks();
+        Time(coarsetime::Duration::from_ticks(ticks).as_nanos())
+    }
+    // Elsewhere `coarsetime` is not safe to use. It steps by up to 39 ms on Windows, has no stated
+    // limit on macOS, and reads the wall clock on iOS, NetBSD, OpenBSD and illumos.
+    #[cfg(not(any(target_os = "linux", target_os = "android")))]
+    from_instant(Instant::now())
 }
 
 /// Whether [`now`] runs at the pace of [`coarse`].

@@ -1,21 +1,20 @@
 //! One circuit for each key, up to `max_keys`.
 
-mod by_key;
 mod eviction;
 mod resident;
+mod table;
 mod text;
 
 use crate::circuit::{BreakerCore, Circuit};
 use crate::sync::{Mutex, lock};
-use by_key::ByKey;
-use dashmap::DashSet;
 use eviction::Eviction;
 use once_cell::sync::OnceCell;
 use resident::Residents;
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
+use table::Table;
 
 /// The key under which the overflow circuit's transitions are reported.
 const OVERFLOW: &str = "(overflow)";
@@ -24,7 +23,7 @@ const OVERFLOW: &str = "(overflow)";
 pub struct Keys {
     /// These are in `circuits` too, but not in `eviction`.
     residents: Residents,
-    circuits: DashSet<ByKey, foldhash::fast::RandomState>,
+    circuits: Table,
     /// This lock is also held for every change to `circuits`.
     eviction: Mutex<Eviction>,
     /// New keys share this circuit while no kept key can be evicted.
@@ -36,7 +35,7 @@ impl Keys {
     pub fn new(core: &Arc<BreakerCore>) -> Self {
         Self {
             residents: Residents::new(),
-            circuits: DashSet::default(),
+            circuits: Table::default(),
             eviction: Mutex::default(),
             overflow: OnceCell::new(),
             core: Arc::clone(core),
@@ -62,7 +61,7 @@ impl Keys {
     }
 
     pub fn find(&self, text: &str) -> Option<Arc<Circuit>> {
-        let circuit = Arc::clone(&self.circuits.get(text)?.0);
+        let circuit = self.circuits.get(text)?;
         if !circuit.used.load(Relaxed) {
             circuit.used.store(true, Relaxed);
         }
@@ -83,7 +82,7 @@ impl Keys {
         }
 
         let circuit = Arc::new(Circuit::new(Arc::clone(core), Some(text.into())));
-        self.circuits.insert(ByKey(Arc::clone(&circuit)));
+        self.circuits.insert(Arc::clone(&circuit));
         if !self.residents.try_add(&circuit, max_keys) {
             eviction.add(Arc::clone(&circuit));
         }
@@ -105,12 +104,12 @@ impl Keys {
         let remove = |circuit: &Arc<Circuit>, may_go: &dyn Fn() -> bool| {
             // The map and the eviction order hold one reference each. A call or a handle adds more.
             // A key with abandoned bodies stays, or its next call could abandon ever more.
-            let idle = |kept: &ByKey| {
-                Arc::strong_count(&kept.0) == 2 + usize::from(self.residents.once_held(&kept.0))
-                    && kept.0.abandoned() == 0
+            let idle = |kept: &Arc<Circuit>| {
+                Arc::strong_count(kept) == 2 + usize::from(self.residents.once_held(kept))
+                    && kept.abandoned() == 0
                     && may_go()
             };
-            circuit.key.as_deref().is_some_and(|key| self.circuits.remove_if(key, idle).is_some())
+            circuit.key.as_deref().is_some_and(|key| self.circuits.remove_if(key, idle))
         };
         while eviction.len() + self.residents.len() > most as usize {
             if !eviction.evict_one(self.core.closings(), &remove) {
@@ -122,9 +121,7 @@ impl Keys {
 
     /// The iterator holds one circuit at a time, because a circuit that is held cannot be evicted.
     pub fn kept(&self) -> impl Iterator<Item = Arc<Circuit>> + use<> {
-        let circuits: Vec<Weak<Circuit>> =
-            self.circuits.iter().map(|entry| Arc::downgrade(&entry.0)).collect();
-        circuits.into_iter().filter_map(|circuit| circuit.upgrade())
+        self.circuits.list().into_iter().filter_map(|circuit| circuit.upgrade())
     }
 
     /// The kept circuits and the overflow.
