@@ -8,7 +8,7 @@ fn query(database_is_up: bool) -> Result<u32, String> {
     if database_is_up { Ok(42) } else { Err("connection refused".into()) }
 }
 
-/// Prints one call, and gives the state that it met.
+/// Prints one call, and returns the state that it found.
 fn call(database_is_up: bool, remark: &str) -> State {
     let state = registry::get("query").expect("it is declared above").state();
     println!("{state:<10} {remark:<40} {:?}", query(database_is_up));
@@ -16,16 +16,16 @@ fn call(database_is_up: bool, remark: &str) -> State {
 }
 
 fn tour(wait: impl Fn(Duration)) -> Vec<State> {
-    let mut met = vec![
+    let mut states = vec![
         call(true, "calls run"),
         call(false, "one failure"),
         call(false, "a second in a row opens the circuit"),
         call(true, "refused: the body does not run"),
     ];
     wait(Duration::from_secs(1));
-    met.push(call(true, "a second later, one call probes"));
-    met.push(call(true, "its success closed the circuit"));
-    met
+    states.push(call(true, "a second later, one call probes"));
+    states.push(call(true, "its success closed the circuit"));
+    states
 }
 
 fn main() {
@@ -36,6 +36,6 @@ fn main() {
 fn the_tour_meets_all_three_states() {
     use State::{Closed, HalfOpen, Open};
     let sandbox = breaker_runtime::testing::sandbox();
-    let met = tour(|time| sandbox.advance(time));
-    assert_eq!(met, [Closed, Closed, Closed, Open, HalfOpen, Closed]);
+    let states = tour(|time| sandbox.advance(time));
+    assert_eq!(states, [Closed, Closed, Closed, Open, HalfOpen, Closed]);
 }

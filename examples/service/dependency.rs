@@ -35,7 +35,7 @@ impl Dependency {
         self.up.store(up, Relaxed);
     }
 
-    pub async fn come_and_go(self) {
+    pub async fn fail_at_random(self) {
         for up in [false, true].into_iter().cycle() {
             tokio::time::sleep(Duration::from_secs(fastrand::u64(10..30))).await;
             self.set_up(up);

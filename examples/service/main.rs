@@ -1,4 +1,4 @@
-//! A shop's product page, in front of two flaky dependencies, with all that operating it takes.
+//! A shop's product page, in front of two flaky dependencies, with everything needed to operate it.
 //!
 //! `cargo run --example service --features service [OVERRIDES.toml]` prints its addresses and runs until Ctrl-C.
 
@@ -20,7 +20,7 @@ const OVERRIDES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/service/b
 
 struct Service {
     public: SocketAddr,
-    /// A listener of its own, which stays on loopback wherever the public one is bound.
+    /// This has its own listener, so that it can stay on loopback when the public one does not.
     admin: SocketAddr,
     inventory: Dependency,
     reviews: Dependency,
@@ -57,7 +57,7 @@ async fn main() -> anyhow::Result<()> {
         println!("  curl -X PUT http://{admin}/breakers/reviews/mode/{mode}");
     }
     println!();
-    tokio::spawn(inventory.come_and_go());
-    tokio::spawn(reviews.come_and_go());
+    tokio::spawn(inventory.fail_at_random());
+    tokio::spawn(reviews.fail_at_random());
     Ok(tokio::signal::ctrl_c().await?)
 }

@@ -15,7 +15,7 @@ pub fn status_routes(prometheus: PrometheusHandle) -> Router {
     Router::new().route("/health", get(health)).route("/metrics", get(metrics))
 }
 
-/// Always a 200: restarting this service would not mend a dependency.
+/// Always a 200: restarting this service would not repair a dependency.
 async fn health() -> Json<Vec<Snapshot>> {
     Json(registry::all().iter().map(Breaker::snapshot).collect())
 }

@@ -1,6 +1,6 @@
 //! Blocking checkout threads call a tax service that slows from 200 ms to 25 s.
 //!
-//! Every time is a twentieth of that, so that the run is short.
+//! All times here are a twentieth of those, so that the run is short.
 
 mod service;
 mod shop;
@@ -8,7 +8,7 @@ mod shop;
 mod tests;
 
 use breaker_runtime::circuit_breaker;
-use shop::Takings;
+use shop::Results;
 use std::collections::BTreeMap;
 use std::io;
 use std::net::SocketAddr;
@@ -42,27 +42,27 @@ fn guarded_rate(service: SocketAddr, region: &str) -> io::Result<Rate> {
     live_rate(service, region)
 }
 
-/// Trades without the breaker and then with it, while the service takes `delay` to answer.
-fn compare(delay: Duration, open_for: Duration) -> io::Result<[Takings; 2]> {
+/// Runs the shop without the breaker and then with it, while the service takes `delay` to answer.
+fn compare(delay: Duration, open_for: Duration) -> io::Result<[Results; 2]> {
     let service = service::start(delay)?;
-    let without = shop::trade(open_for, |region| live_rate(service, region))?;
-    let with = shop::trade(open_for, |region| guarded_rate(service, region))?;
-    for (breaker, takings) in [("without", &without), ("with", &with)] {
+    let without = shop::run_checkouts(open_for, |region| live_rate(service, region))?;
+    let with = shop::run_checkouts(open_for, |region| guarded_rate(service, region))?;
+    for (breaker, results) in [("without", &without), ("with", &with)] {
         println!(
             "{:>8} ms  {breaker:<7}  {:>9}  {:>10.1}  {:>11}  {:>7.1} ms  {:>7.1} ms",
             delay.as_millis(),
-            takings.checkouts.len(),
-            takings.per_second(),
-            takings.at_cached_rate(),
-            takings.latency_millis(0.5),
-            takings.latency_millis(1.0),
+            results.checkouts.len(),
+            results.per_second(),
+            results.at_cached_rate(),
+            results.latency_millis(0.5),
+            results.latency_millis(1.0),
         );
     }
     Ok([without, with])
 }
 
-fn run(open_for: Duration) -> io::Result<[[Takings; 2]; 2]> {
-    println!("{} checkout threads take customers for {open_for:?} in each row.", shop::TILLS);
+fn run(open_for: Duration) -> io::Result<[[Results; 2]; 2]> {
+    println!("{} checkout threads take customers for {open_for:?} in each row.", shop::THREADS);
     println!("The tax service slows from 200 ms to 25 s, here scaled to a twentieth.\n");
     println!("tax service  breaker  completed  per second  cached rate      median     slowest");
     Ok([compare(HEALTHY, open_for)?, compare(SLOW, open_for)?])

@@ -8,7 +8,7 @@ use std::time::Duration;
 pub const RATES: [(&str, f64); 4] =
     [("north", 0.25), ("south", 0.2), ("east", 0.19), ("west", 0.07)];
 
-/// Starts a service that takes `delay` over each answer, until the process ends.
+/// Starts a service that takes `delay` for each answer, until the process ends.
 pub fn start(delay: Duration) -> io::Result<SocketAddr> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let address = listener.local_addr()?;

@@ -5,8 +5,8 @@ use crate::service::RATES;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-pub const TILLS: usize = 8;
-const MOST_CHECKOUTS_PER_TILL: usize = 1000;
+pub const THREADS: usize = 8;
+const MAX_CHECKOUTS_PER_THREAD: usize = 1000;
 /// What a checkout takes apart from the tax.
 const PAYMENT: Duration = Duration::from_millis(15);
 
@@ -15,13 +15,13 @@ pub struct Checkout {
     latency: Duration,
 }
 
-pub struct Takings {
+pub struct Results {
     /// Quickest first.
     pub checkouts: Vec<Checkout>,
     pub elapsed: Duration,
 }
 
-impl Takings {
+impl Results {
     pub fn per_second(&self) -> f64 {
         self.checkouts.len() as f64 / self.elapsed.as_secs_f64()
     }
@@ -36,30 +36,33 @@ impl Takings {
     }
 }
 
-/// Each till serves one customer after another until closing time, and finishes with its last.
-pub fn trade(
+/// Each thread serves one customer after another until closing time, and then finishes its last one.
+pub fn run_checkouts(
     open_for: Duration,
     rate_of: impl Fn(&str) -> io::Result<Rate> + Sync,
-) -> io::Result<Takings> {
+) -> io::Result<Results> {
     let opened = Instant::now();
-    let till = |region: &str| -> io::Result<Vec<Checkout>> {
+    let serve = |region: &str| -> io::Result<Vec<Checkout>> {
         let mut checkouts = Vec::new();
         loop {
             let began = Instant::now();
             let rate = rate_of(region)?;
             thread::sleep(PAYMENT);
             checkouts.push(Checkout { rate, latency: began.elapsed() });
-            if opened.elapsed() >= open_for || checkouts.len() == MOST_CHECKOUTS_PER_TILL {
+            if opened.elapsed() >= open_for || checkouts.len() == MAX_CHECKOUTS_PER_THREAD {
                 return Ok(checkouts);
             }
         }
     };
-    let by_till: io::Result<Vec<Vec<Checkout>>> = thread::scope(|scope| {
-        let regions = RATES.iter().cycle().take(TILLS);
-        let tills: Vec<_> = regions.map(|(region, _)| scope.spawn(|| till(region))).collect();
-        tills.into_iter().map(|till| till.join().expect("a till panicked")).collect()
+    let by_thread: io::Result<Vec<Vec<Checkout>>> = thread::scope(|scope| {
+        let regions = RATES.iter().cycle().take(THREADS);
+        let threads: Vec<_> = regions.map(|(region, _)| scope.spawn(|| serve(region))).collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().expect("a checkout thread panicked"))
+            .collect()
     });
-    let mut checkouts: Vec<Checkout> = by_till?.into_iter().flatten().collect();
+    let mut checkouts: Vec<Checkout> = by_thread?.into_iter().flatten().collect();
     checkouts.sort_by_key(|checkout| checkout.latency);
-    Ok(Takings { checkouts, elapsed: opened.elapsed() })
+    Ok(Results { checkouts, elapsed: opened.elapsed() })
 }

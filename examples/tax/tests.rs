@@ -8,7 +8,11 @@ fn checkouts_go_on_at_the_cached_rate_while_the_service_is_slow() -> anyhow::Res
     let [[healthy_without, _], [slow_without, slow_with]] = run(Duration::from_millis(500))?;
 
     assert_eq!(healthy_without.at_cached_rate() + slow_without.at_cached_rate(), 0);
-    assert_eq!(slow_without.checkouts.len(), crate::shop::TILLS, "each till is stuck on its first");
+    assert_eq!(
+        slow_without.checkouts.len(),
+        crate::shop::THREADS,
+        "each thread is stuck on its first checkout"
+    );
     assert_eq!(slow_with.at_cached_rate(), slow_with.checkouts.len());
     assert!(registry::get("guarded_rate")?.snapshot().opened > 0);
 

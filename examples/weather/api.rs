@@ -1,4 +1,4 @@
-//! A weather API that can fall ill.
+//! A weather API on loopback that can be made to fail.
 
 use crate::support;
 use axum::extract::{Path, State};
@@ -22,14 +22,14 @@ pub struct WeatherApi {
 
 struct Condition {
     healthy: bool,
-    dice: fastrand::Rng,
+    random: fastrand::Rng,
     requests: usize,
 }
 
 impl WeatherApi {
     pub async fn start() -> io::Result<Self> {
-        let dice = fastrand::Rng::with_seed(SEED);
-        let condition = Arc::new(Mutex::new(Condition { healthy: true, dice, requests: 0 }));
+        let random = fastrand::Rng::with_seed(SEED);
+        let condition = Arc::new(Mutex::new(Condition { healthy: true, random, requests: 0 }));
         let routes = Router::new().route("/temperature/{city}", get(temperature));
         let address = support::serve(routes.with_state(Arc::clone(&condition))).await?;
         Ok(Self { address, condition })
@@ -51,7 +51,7 @@ async fn temperature(
     let (healthy, stalls) = {
         let mut condition = condition.lock().unwrap();
         condition.requests += 1;
-        (condition.healthy, !condition.healthy && condition.dice.bool())
+        (condition.healthy, !condition.healthy && condition.random.bool())
     };
     if stalls {
         tokio::time::sleep(STALL).await;

@@ -25,7 +25,7 @@ async fn current_temperature(api: SocketAddr, city: &str) -> reqwest::Result<f64
 }
 
 const BETWEEN_CALLS: Duration = Duration::from_millis(650);
-const MOST_CALLS: usize = 60;
+const MAX_CALLS: usize = 60;
 
 struct Dashboard<P> {
     api: WeatherApi,
@@ -46,7 +46,7 @@ impl<P: AsyncFn(Duration)> Dashboard<P> {
         self.poll(3).await;
         self.api.set_healthy(false);
         self.timeline.note("the API starts to fail and stall");
-        // Once by the failures, and once more by a failed probe.
+        // The failures open the circuit, and then a failed probe opens it again.
         self.poll_until(|breaker| breaker.snapshot().opened >= 2).await;
         self.poll(3).await;
         self.api.set_healthy(true);
@@ -64,7 +64,7 @@ impl<P: AsyncFn(Duration)> Dashboard<P> {
     }
 
     async fn poll_until(&mut self, done: impl Fn(&Breaker) -> bool) {
-        while !done(&self.breaker) && self.timeline.calls.len() < MOST_CALLS {
+        while !done(&self.breaker) && self.timeline.calls.len() < MAX_CALLS {
             self.poll(1).await;
         }
     }

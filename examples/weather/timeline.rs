@@ -74,7 +74,7 @@ impl Timeline {
         let latency = began.elapsed();
         let outcome = Outcome::between(&before, &self.breaker.snapshot());
 
-        // A wait ends before the call that probes; every other transition follows its call.
+        // The change to half-open comes before the call that probes. Other changes come after.
         let (earlier, later): (Vec<_>, Vec<_>) =
             self.transitions.try_iter().partition(|event| event.to == State::HalfOpen);
         let state = earlier.last().map_or(before.state, |event| event.to);
