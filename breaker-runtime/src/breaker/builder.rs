@@ -27,7 +27,7 @@ impl Breaker {
 }
 
 /// Builds a [`Breaker`]. It has the same settings, [defaults and rules](crate::guide::options) as
-/// the attribute.
+/// the attribute. A breaker that is given no threshold and no wait tunes itself.
 #[derive(Clone, Debug)]
 #[must_use = "call `build()` to get the breaker"]
 pub struct Builder {
