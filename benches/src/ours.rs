@@ -28,12 +28,18 @@ macro_rules! attribute {
 }
 pub(crate) use attribute;
 
+/// A breaker with the default settings.
 pub fn built() -> Breaker {
     built_with(|builder| builder)
 }
 
+/// A breaker that stays open once it has opened.
+pub fn built_to_stay_open() -> Breaker {
+    built_with(|builder| builder.reset(RESET))
+}
+
 pub fn built_with(settings: impl FnOnce(Builder) -> Builder) -> Breaker {
-    settings(Breaker::builder("bench").reset(RESET)).build().expect("the settings are valid")
+    settings(Breaker::builder("bench")).build().expect("the settings are valid")
 }
 
 pub fn unguarded<W: Work>() -> Contender {

@@ -1,7 +1,9 @@
 //! The main table: each path of a call, beside the rivals.
 
 use crate::contender::{Contender, Role};
-use crate::ours::{self, attribute, built, built_with, unguarded, unguarded_async};
+use crate::ours::{
+    self, attribute, built, built_to_stay_open, built_with, unguarded, unguarded_async,
+};
 use crate::row::Goal::{self, Faster, Within};
 use crate::row::Row;
 use crate::work::{Dead, FALLBACK, Flaky, Healthy, InTurn, Large, PendingOnce, RESET, TIMEOUT};
@@ -44,7 +46,7 @@ pub fn rows() -> Vec<Row> {
     ]);
     add("Refusal", [Faster(2.0); 2], field![
         attribute!(Dead, reset = RESET),
-        ours::call::<Dead>(built());
+        ours::call::<Dead>(built_to_stay_open());
         rivals::sync::<Dead>()
     ]);
     add("Failure and success in turn", [Faster(2.0), Goal::None], field![
@@ -87,8 +89,8 @@ pub fn rows() -> Vec<Row> {
     ]);
     add("Async refusal", [Faster(2.0); 2], field![
         attribute!(async Dead, reset = RESET),
-        ours::call_async::<Dead>(built()),
-        ours::layer::<Dead>(built());
+        ours::call_async::<Dead>(built_to_stay_open()),
+        ours::layer::<Dead>(built_to_stay_open());
         rivals::asynchronous::<Dead>()
     ]);
     add("Async timeout and fallback, ready at once", [Faster(2.0), Goal::None], field![

@@ -2,9 +2,12 @@
 
 use crate::contender::{Contender, Role};
 use crate::ours::{attribute, built};
+use crate::rivals;
 use crate::row::{Goal, Row};
+use crate::work::Scattered;
 use crate::work::{Absorbed, Answer, Dead, FALLBACK, Fault, Healthy, InTurn, RESET, Work};
 use breaker_runtime::{Breaker, circuit_breaker};
+use futures::{Stream, StreamExt, stream};
 use std::hint::black_box;
 use std::time::Duration;
 
@@ -51,19 +54,69 @@ fn method(
     ]
 }
 
+#[derive(Clone)]
+struct Handle;
+
+#[circuit_breaker]
+impl Handle {
+    #[circuit_breaker]
+    #[inline]
+    fn get(&self, call: u64) -> Answer<Healthy> {
+        <Healthy>::run(call)
+    }
+
+    #[circuit_breaker(timeout = "10s", clone = self)]
+    fn get_in_time(&self, call: u64) -> Answer<Healthy> {
+        <Healthy>::run(call)
+    }
+
+    #[circuit_breaker]
+    fn get_nested(&self, call: u64) -> Answer<Healthy> {
+        self.get(call)
+    }
+}
+
+#[circuit_breaker(stream = true)]
+fn items(call: u64) -> impl Stream<Item = Answer<Healthy>> {
+    stream::iter([<Healthy>::run(call)])
+}
+
+async fn only_item(items: impl Stream<Item = Answer<Healthy>>) -> Answer<Healthy> {
+    items.fold(Err(Fault::Down), async |_, item| item).await
+}
+
 #[rustfmt::skip]
 pub fn rows() -> Vec<Row> {
     vec![
         policy!("failure_if", Healthy, failure_if = |value| *value == 0),
         // One error that counted would open the circuit, and fail the row.
         policy!("ignore, every other call", InTurn, max_failures = 1, ignore = |error| matches!(error, Fault::Down)),
+        policy!("success_if, every other call", InTurn, max_failures = 1, success_if = |error| matches!(error, Fault::Down)),
         policy!("open_for, asked every other call", InTurn, open_for = |_| black_box(None::<Duration>)),
         policy!("fallback, taken every other call", InTurn => Absorbed<InTurn>, fallback = FALLBACK),
         policy!("fallback, taken while open", Dead => Absorbed<Dead>, reset = RESET, fallback = FALLBACK),
         policy!("max_concurrent", Healthy, max_concurrent = 50),
-        policy!("Count window of 1,000,000", Healthy, failure_rate = "50%", window = 1_000_000)
-            .warm_up(1_000_000),
         Row::new("breaker = self.breaker, on &self", Goal::None, || method(|client, call| client.by_ref(call))),
         Row::new("breaker = self.breaker, on &mut self", Goal::None, || method(Client::by_mut)),
+        Row::new("On an impl block", Goal::None, || vec![
+            Contender::sync::<Healthy, _>(Role::Attribute, |call| Handle.get(call)),
+            attribute!(Healthy).named("on a function"),
+        ]),
+        Row::new("clone = self, with a sync timeout", Goal::None, || vec![
+            Contender::sync::<Healthy, _>(Role::Attribute, |call| Handle.get_in_time(call)),
+            attribute!(Healthy, timeout = "10s").named("on a function"),
+        ]),
+        Row::new("stream = true, a stream of one item", Goal::None, || vec![
+            Contender::asynchronous::<Healthy, _>(Role::Attribute, async |call| only_item(items(call)).await),
+            attribute!(async Healthy).named("a future"),
+        ]),
+        Row::new("Nested in a call on the same breaker", Goal::None, || vec![
+            Contender::sync::<Healthy, _>(Role::Attribute, |call| Handle.get_nested(call)),
+            attribute!(Healthy).named("one call"),
+        ]),
+        Row::new("Default settings, 10% failures", Goal::None, || vec![
+            attribute!(Scattered),
+            rivals::recloser_call::<Scattered>(),
+        ]),
     ]
 }

@@ -3,6 +3,8 @@
 use crate::contender::{Contender, Role};
 
 pub const ROUNDS: u64 = 15;
+/// Enough to fill a window, to open a circuit, or to meet every key.
+const WARM_UP_CALLS: u64 = 10_000;
 
 #[derive(Clone, Copy)]
 pub enum Goal {
@@ -17,24 +19,19 @@ pub struct Row {
     name: &'static str,
     threads: u64,
     goal: Goal,
-    warm_up_calls: u64,
     contenders: fn() -> Vec<Contender>,
     check: fn(),
 }
 
 impl Row {
     pub fn new(name: &'static str, goal: Goal, contenders: fn() -> Vec<Contender>) -> Self {
-        Self { name, threads: 1, goal, warm_up_calls: 1_000, contenders, check: || () }
+        Self { name, threads: 1, goal, contenders, check: || () }
     }
 
     /// This row, and the same on two threads that share each breaker.
     pub fn and_two_threads(self, goal: Goal) -> [Self; 2] {
         let two = Self { threads: 2, goal, ..self };
         [self, two]
-    }
-
-    pub fn warm_up(self, warm_up_calls: u64) -> Self {
-        Self { warm_up_calls, ..self }
     }
 
     /// Asserts, after the last round, what the replies alone cannot show.
@@ -54,7 +51,7 @@ impl Row {
         let label = self.label();
         let contenders = (self.contenders)();
         for contender in &contenders {
-            contender.warm_up(self.warm_up_calls);
+            contender.warm_up(WARM_UP_CALLS);
             contender.time(self.threads, 0);
         }
         let mut samples = vec![Vec::new(); contenders.len()];

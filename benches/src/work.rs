@@ -168,6 +168,23 @@ impl<const PERIOD: u64> Work for Flaky<PERIOD> {
     }
 }
 
+/// One call in ten fails, as two in a row. That keeps a self-tuning breaker watching every call.
+pub struct Scattered;
+
+impl Work for Scattered {
+    type Value = u64;
+
+    #[inline(always)]
+    fn run(call: u64) -> Answer<Self> {
+        if call % 20 < 2 { Err(Fault::Down) } else { Ok(call) }
+    }
+
+    #[inline(always)]
+    fn expected(call: u64) -> Outcome {
+        Self::run(call).outcome()
+    }
+}
+
 /// `W`, where a fallback must answer for each failure and refusal.
 pub struct Absorbed<W>(PhantomData<W>);
 
