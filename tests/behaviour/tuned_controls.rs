@@ -166,6 +166,33 @@ fn failures_of_nested_calls_open_it_and_keep_it_open() {
 }
 
 #[test]
+fn a_cached_token_does_not_hide_a_dead_api() {
+    let (clock, db) = (sandbox(), tuned());
+    let call =
+        |reply: Reply| db.call(|| db.call(|| Reply::Ok(())).map_err(|_| "no token").and(reply));
+    call_every(ms(10), secs(10), &clock, || call(DOWN).is_ok());
+    assert!(db.snapshot().failures < 50, "{}", totals(&db));
+    call_every(ms(10), secs(10), &clock, || call(Ok(())).is_ok());
+    assert_eq!(db.state(), Closed);
+}
+
+#[test]
+fn a_batch_that_swallows_scattered_errors_gets_all_its_calls_before_and_after_an_outage() {
+    let (clock, db, mut random) = (sandbox(), tuned(), fastrand::Rng::with_seed(1));
+    let mut refusals_in = |span: Duration, failing: u8| {
+        let before = db.snapshot().rejections;
+        let mut item = || is_let_in(&db, if random.u8(..100) < failing { DOWN } else { Ok(()) });
+        let mut batch = || Ok::<_, ()>((0..50).filter(|_| item()).count());
+        call_every(ms(100), span, &clock, || db.call(&mut batch).is_ok());
+        db.snapshot().rejections - before
+    };
+    assert_eq!(refusals_in(secs(20), 20), 0);
+    assert!(refusals_in(secs(5), 100) > 0);
+    refusals_in(secs(10), 20);
+    assert_eq!(refusals_in(secs(20), 20), 0);
+}
+
+#[test]
 fn a_caller_that_needs_many_calls_at_once_gets_them() {
     let (clock, db) = (sandbox(), tuned());
     assert_opens_on(&db, 5);

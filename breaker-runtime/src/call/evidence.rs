@@ -88,8 +88,9 @@ impl CallState {
         }
         nesting::update_outer_call(circuit, |outer| {
             outer.note_nested_end(self, outcome);
-            // If the nested call is itself a probe, it must report now to free its probe slot.
-            if let (Evidence::Successes(count), false) = (evidence, self.marks.has(Marks::PROBE)) {
+            // A probe whose outer call is from an earlier state must report for itself.
+            let is_own_probe = self.marks.has(Marks::PROBE) && !circuit.is_current(outer.ticket);
+            if let (Evidence::Successes(count), false) = (evidence, is_own_probe) {
                 outer.hold_successes(circuit, self.ticket, count);
                 evidence = Evidence::Nothing;
             }

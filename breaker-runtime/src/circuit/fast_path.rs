@@ -93,6 +93,11 @@ impl PackedState {
     }
 
     #[inline]
+    pub fn is_watched(self) -> bool {
+        self.has(WATCHED)
+    }
+
+    #[inline]
     pub fn is_timed(self) -> bool {
         self.has(TIMED)
     }

@@ -237,6 +237,16 @@ impl Machine {
         self.apply(decision, reason, now);
     }
 
+    /// Tells a tuner of nested successes that an outer call has held back.
+    pub fn report_held_successes(&mut self, ticket: Ticket, count: u32, now: impl Now) {
+        let is_current = ticket.generation == self.generation && self.state() != State::Open;
+        if let (Policy::SelfTuning(policy), true) = (&mut self.policy, is_current) {
+            policy.report_held_successes(count);
+            self.drops = None;
+            self.announce(now);
+        }
+    }
+
     /// Opens for `reset`, whatever the state.
     pub fn trip(&mut self, now: impl Now) {
         let wait = match &mut self.policy {

@@ -192,6 +192,9 @@ impl Circuit {
     }
 
     pub fn report_successes(&self, ticket: Ticket, count: u32) {
+        if count > 0 && self.word().is_watched() {
+            return self.step(|machine, now| machine.report_held_successes(ticket, count, now));
+        }
         for _ in (0..count).take_while(|_| self.is_current(ticket) && !self.success_is_noop()) {
             self.report(ticket, Outcome::Success);
         }

@@ -105,6 +105,13 @@ impl SelfTuningPolicy {
         decision
     }
 
+    pub fn report_held_successes(&mut self, count: u32) {
+        self.failures_in_a_row = 0;
+        if let Some(tuner) = &mut self.tuner {
+            (0..count).for_each(|_| tuner.report_held_success());
+        }
+    }
+
     /// Opens for a reason that the tuner cannot see, for `wait` or else for its own next wait.
     pub fn force_open(&mut self, wait: Option<Duration>, now: impl Now) -> Duration {
         self.start_tuner(now).force_open(wait)
