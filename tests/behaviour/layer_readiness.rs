@@ -309,3 +309,20 @@ fn calls_that_hang_and_hold_every_permit_open_the_circuit() {
     assert!(stopped(at_once(plain.oneshot("a"))).is_open());
     assert!(stopped(at_once(keyed.oneshot("a"))).is_open());
 }
+
+#[cfg(any(feature = "test-util", feature = "tokio"))]
+#[test]
+fn each_opening_of_a_self_tuning_breaker_refuses_the_waiting_requests() {
+    let clock = stop_clock();
+    let (db, inner) = (named("db"), limited());
+    let (_busy, layer) = (occupy(&inner), BreakerLayer::new(db.clone()));
+    let (plain, keyed) = (layer.layer(inner.clone()), layer.key(by_key).layer(inner));
+    let open =
+        |circuit: &Breaker| while !matches!(circuit.call(|| DOWN), Err(Cause::Breaker(_))) {};
+    for _ in 0..4 {
+        assert_refused_after(plain.clone().oneshot("a"), || open(&db));
+        assert_refused_after(keyed.clone().oneshot("a"), || open(&db.for_key("a")));
+        assert!(stopped(at_once(keyed.clone().oneshot("a"))).is_open());
+        clock.advance(wait_left(&db).max(wait_left(&db.for_key("a"))));
+    }
+}

@@ -16,8 +16,6 @@ pub struct BreakerInner {
     pub root: Arc<Circuit>,
     thread_roots: PerThread<Arc<ThreadLocalArc>>,
     keys: OnceCell<Keys>,
-    #[cfg(feature = "tower")]
-    pub(super) waiters: OnceCell<Arc<super::Waiters>>,
     /// The options as the program gives them. They apply again when an override is removed.
     #[cfg_attr(not(feature = "serde"), allow(dead_code))]
     pub declared: Options,
@@ -53,8 +51,6 @@ impl BreakerInner {
             root: Arc::new(Circuit::new(core, None)),
             thread_roots: PerThread::new(),
             keys: OnceCell::new(),
-            #[cfg(feature = "tower")]
-            waiters: OnceCell::new(),
             declared,
             declared_mode: Mode::Enforce,
             placement,
@@ -94,7 +90,7 @@ impl BreakerInner {
     pub fn announce_mode(&self, mode: Mode) {
         crate::observe::log::mode(&self.core().name, mode);
         #[cfg(feature = "tower")]
-        if let Some(waiters) = self.waiters.get() {
+        if let Some(waiters) = self.core().waiters.get() {
             waiters.wake_all();
         }
     }

@@ -9,8 +9,6 @@ mod path;
 mod snapshot;
 #[cfg(feature = "stream")]
 mod streams;
-#[cfg(feature = "tower")]
-mod waiters;
 
 pub use builder::Builder;
 pub use declaration::{Declaration, Listed, Name, options_from};
@@ -19,8 +17,6 @@ pub use inner::BreakerInner;
 #[cfg(feature = "redis")]
 pub use snapshot::FLEET_CONNECTED;
 pub use snapshot::{Snapshot, shown_state};
-#[cfg(feature = "tower")]
-pub use waiters::{Waiter, Waiters};
 
 use crate::call::Permit;
 use crate::circuit::Circuit;

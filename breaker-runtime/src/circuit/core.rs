@@ -24,6 +24,8 @@ pub struct BreakerCore {
     /// A built breaker leaves its totals here when it is dropped.
     #[cfg(feature = "metrics")]
     pub retired: once_cell::sync::OnceCell<Arc<crate::observe::RetiredTotals>>,
+    #[cfg(feature = "tower")]
+    pub waiters: once_cell::sync::OnceCell<Arc<super::Waiters>>,
     closings: AtomicU64,
     settings: Mutex<Settings>,
     // Copies of the settings that calls read, so that they need no lock. Zero means not set.
@@ -43,6 +45,8 @@ impl BreakerCore {
             fallback_warnings: FallbackWarnings::default(),
             #[cfg(feature = "metrics")]
             retired: once_cell::sync::OnceCell::new(),
+            #[cfg(feature = "tower")]
+            waiters: once_cell::sync::OnceCell::new(),
             closings: AtomicU64::new(0),
             settings: Mutex::new(settings),
             max_failures: AtomicU32::new(0),

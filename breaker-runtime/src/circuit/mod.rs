@@ -17,6 +17,8 @@ mod refusals;
 mod self_tuning;
 mod timed_calls;
 mod tuner;
+#[cfg(feature = "tower")]
+mod waiters;
 mod window;
 
 pub use self::core::BreakerCore;
@@ -28,6 +30,8 @@ pub use machine::Machine;
 pub use outcome::{Failure, FailureKind, Outcome, Ticket};
 pub use reference::{AsCircuit, Borrowed, CircuitRef, ThreadLocalArc};
 pub use timed_calls::Timing;
+#[cfg(feature = "tower")]
+pub use waiters::{Waiter, Waiters};
 
 use crate::observe::{Change, ErrorText, NO_ERROR_TEXT, PendingText, Reason, State};
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Release};
@@ -265,6 +269,15 @@ impl Circuit {
         }
         if announced != advanced || advanced != machine.announced_state() {
             self.announce(machine, [announced, advanced], text);
+        } else {
+            drop(machine);
+        }
+        #[cfg(feature = "tower")]
+        if let Some(waiters) = self.core.waiters.get() {
+            let after = self.word();
+            if (after.state(), after.generation()) != (before.state(), before.generation()) {
+                waiters.state_changed(after.state());
+            }
         }
         result
     }

@@ -5,8 +5,9 @@ use super::inner::InnerService;
 use super::key::OwnedCall;
 use super::wait::ReadinessWait;
 use super::{AsCause, BreakerLayer, ErrorType, KeyOf, ResponseFuture};
-use crate::breaker::{Guard, Waiters};
+use crate::breaker::{Breaker, Guard};
 use crate::call::{Call, Classifiers, MaybeTimeout, NoTimeout, Rejection, Rules, Unset};
+use crate::circuit::Waiters;
 use crate::error::Cause;
 use crate::observe::Mode;
 use std::fmt;
@@ -63,7 +64,7 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
         // A request for a closed key must go on waiting in its response future, which needs a clone.
         self.is_deferred = wait.has_timed_out(context)
             || self.will_refuse(is_keyed)
-            || (is_keyed && self.inner.is_clone() && Waiters::is_any_key_open(&breaker.inner()));
+            || (is_keyed && self.inner.is_clone() && is_any_key_open(breaker));
         if self.is_deferred { Poll::Ready(()) } else { Poll::Pending }
     }
 
@@ -176,6 +177,11 @@ where
         }
         ResponseFuture::decided(self.call_ready(call, request), classifiers)
     }
+}
+
+fn is_any_key_open(breaker: &Breaker) -> bool {
+    let inner = breaker.inner();
+    Waiters::is_any_key_open(inner.core(), || inner.circuits())
 }
 
 /// A clone is not ready, whether or not the original is.

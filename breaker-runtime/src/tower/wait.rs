@@ -1,7 +1,8 @@
 //! A request's wait for the inner service to be ready.
 
-use crate::breaker::{Breaker, Waiter};
+use crate::breaker::Breaker;
 use crate::call::{MaybeTimeout, Timer};
+use crate::circuit::Waiter;
 use std::pin::Pin;
 use std::task::Context;
 
@@ -15,7 +16,7 @@ impl<L: MaybeTimeout> ReadinessWait<L> {
     pub fn start(breaker: &Breaker, timeout: L) -> Self {
         let mut timer = Box::pin(timeout.timer());
         timer.as_mut().start();
-        Self { timer, waiter: Waiter::new(&breaker.inner()) }
+        Self { timer, waiter: Waiter::new(breaker.inner().core()) }
     }
 
     /// Says whether the timeout has passed. The task is woken when it does, or when a circuit opens.

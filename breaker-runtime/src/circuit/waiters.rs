@@ -1,6 +1,8 @@
 //! Wakes the requests that wait for a service to be ready, when the breaker may start refusing them.
+//!
+//! This is no listener, because listeners do not hear each opening of a breaker that tunes itself.
 
-use crate::breaker::BreakerInner;
+use super::{BreakerCore, Circuit};
 use crate::observe::{Mode, State};
 use crate::sync::{Mutex, lock};
 use crate::time::{Stamp, Time, clock};
@@ -29,32 +31,31 @@ impl Waiters {
         wakers.into_values().for_each(Waker::wake);
     }
 
-    fn of(inner: &BreakerInner) -> &Arc<Self> {
-        inner.waiters.get_or_init(|| {
-            let waiters = Arc::<Self>::default();
-            let listening = Arc::clone(&waiters);
-            let subscription = inner.core().announcer.listeners.add(move |transition| {
-                listening.keys_are_known.store(false, Release);
-                if transition.to == State::Open {
-                    listening.wake_all();
-                }
-            });
-            subscription.detach();
-            waiters
-        })
+    /// Called after any circuit of the breaker has changed state, outside its lock.
+    pub(super) fn state_changed(&self, state: State) {
+        self.keys_are_known.store(false, Release);
+        if state == State::Open {
+            self.wake_all();
+        }
+    }
+
+    fn of(core: &BreakerCore) -> &Arc<Self> {
+        core.waiters.get_or_init(Arc::default)
     }
 
     /// Whether the breaker is refusing the calls of some key now.
-    pub fn is_any_key_open(inner: &BreakerInner) -> bool {
-        if inner.core().flags.read().mode() != Mode::Enforce {
+    pub fn is_any_key_open<I: Iterator<Item = Arc<Circuit>>>(
+        core: &BreakerCore,
+        circuits: impl Fn() -> I,
+    ) -> bool {
+        if core.flags.read().mode() != Mode::Enforce {
             return false;
         }
-        let waiters = Self::of(inner);
-        waiters.count_hung_calls(inner);
+        let waiters = Self::of(core);
+        waiters.count_hung_calls(core, &circuits);
         let mut open_until = lock(&waiters.keys_open_until);
         if !waiters.keys_are_known.swap(true, AcqRel) {
-            let open = inner
-                .circuits()
+            let open = circuits()
                 .filter(|circuit| circuit.key.is_some() && circuit.last_state() == State::Open);
             *open_until = open.filter_map(|circuit| circuit.open_until()).max();
         }
@@ -63,8 +64,12 @@ impl Waiters {
 
     /// Hung calls are usually noticed by the next call on their key. If they keep the service from
     /// being ready, no such call comes.
-    fn count_hung_calls(&self, inner: &BreakerInner) {
-        let Some(limit) = inner.core().slow_call() else { return };
+    fn count_hung_calls<I: Iterator<Item = Arc<Circuit>>>(
+        &self,
+        core: &BreakerCore,
+        circuits: impl Fn() -> I,
+    ) {
+        let Some(limit) = core.slow_call() else { return };
         let now = clock::now();
         {
             let mut last = lock(&self.last_search_for_hung);
@@ -73,7 +78,7 @@ impl Waiters {
             }
             *last = Some(now);
         }
-        for circuit in inner.circuits() {
+        for circuit in circuits() {
             circuit.count_hung_calls(limit, Stamp::now(limit));
         }
     }
@@ -87,8 +92,8 @@ pub struct Waiter {
 }
 
 impl Waiter {
-    pub fn new(inner: &BreakerInner) -> Self {
-        let waiters = Arc::clone(Waiters::of(inner));
+    pub fn new(core: &BreakerCore) -> Self {
+        let waiters = Arc::clone(Waiters::of(core));
         Self { id: waiters.next_id.fetch_add(1, Relaxed), waiters }
     }
 
