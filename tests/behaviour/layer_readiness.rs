@@ -268,7 +268,10 @@ async fn a_wait_that_outlasts_the_timeout_is_saturated_and_keeps_no_place_in_the
 async fn time_in_the_queue_does_not_shorten_the_dependencys_timeout() {
     let db = breaker(|b| b.max_failures(1).slow_call(secs(4)));
     let inner = ConcurrencyLimit::new(
-        service_fn(async |()| Reply::Ok(tokio::time::sleep(secs(3)).await)),
+        service_fn(async |()| {
+            tokio::time::sleep(secs(3)).await;
+            Reply::Ok(())
+        }),
         1,
     );
     let service = BreakerLayer::new(db.clone()).timeout(secs(4)).layer(inner);
