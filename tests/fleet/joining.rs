@@ -89,13 +89,17 @@ fn a_distant_server_is_reached() {
 ))]
 fn tls_works_and_checks_the_certificate() {
     let mut server = Server::absent();
-    let made = std::process::Command::new("openssl")
-        .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1".split(' '))
-        .args("-keyout key.pem -out cert.pem -subj /CN=test".split(' '))
-        .args("-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE".split(' '))
-        .current_dir(&server.scratch.0)
-        .output();
-    assert!(made.expect("openssl is installed").status.success());
+    let mut openssl = crate::support::spawn(
+        std::process::Command::new("openssl")
+            .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1".split(' '))
+            .args("-keyout key.pem -out cert.pem -subj /CN=test".split(' '))
+            .args(
+                "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE".split(' '),
+            )
+            .current_dir(&server.scratch.0)
+            .stderr(std::process::Stdio::null()),
+    );
+    assert!(openssl.wait().unwrap().success());
     let arguments = format!(
         "--port 0 --tls-port {} --tls-cert-file cert.pem --tls-key-file key.pem --tls-auth-clients no",
         server.port

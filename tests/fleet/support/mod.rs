@@ -8,7 +8,7 @@ mod server;
 pub use dependency::{Call, Dependency};
 pub use relay::slow_relay;
 pub use replica::{Command, Config, Replica, serve_if_replica};
-pub use server::{Server, free_port};
+pub use server::{Server, free_port, spawn};
 
 use std::ops::Deref;
 use std::path::PathBuf;

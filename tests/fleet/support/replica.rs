@@ -1,6 +1,6 @@
 //! A child process with one `fleet` breaker. It answers each line of its input with its status.
 
-use super::{Dependency, LONG, PATIENCE, wall_clock};
+use super::{Dependency, LONG, PATIENCE, spawn, wall_clock};
 use breaker_runtime::{Breaker, Mode, State, fleet, registry};
 use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
@@ -108,14 +108,14 @@ impl Config {
 
 impl Replica {
     pub fn spawn(number: usize, config: &Config) -> Self {
-        let mut child = process::Command::new(env::current_exe().unwrap())
-            .args(["replica", "--exact", "--ignored", "--nocapture"])
-            .env(VARIABLE, serde_json::to_string(&(number, config)).unwrap())
-            .envs(config.trust.iter().map(|certificate| ("SSL_CERT_FILE", certificate)))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut child = spawn(
+            process::Command::new(env::current_exe().unwrap())
+                .args(["replica", "--exact", "--ignored", "--nocapture"])
+                .env(VARIABLE, serde_json::to_string(&(number, config)).unwrap())
+                .envs(config.trust.iter().map(|certificate| ("SSL_CERT_FILE", certificate)))
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped()),
+        );
         let output = BufReader::new(child.stdout.take().unwrap());
         Self(RefCell::new((child, output)))
     }

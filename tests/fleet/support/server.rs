@@ -9,14 +9,21 @@ use std::sync::Mutex;
 
 const CONFIG_FILE: &str = "./server.conf";
 
-/// Tests run side by side, so no port is given out twice. These ports are below those that the
-/// system gives to outgoing connections, so a stopped server gets its port back.
+/// The ports that were given out. Tests run side by side, so none is given twice.
+static PORTS: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
+
+/// These ports are below those of outgoing connections, so a stopped server gets its port back.
 pub fn free_port() -> u16 {
-    static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
-    let is_free = |port: &u16| {
-        GIVEN.lock().unwrap().insert(*port) && TcpListener::bind(("127.0.0.1", *port)).is_ok()
-    };
+    let mut given = PORTS.lock().unwrap();
+    let is_free =
+        |port: &u16| given.insert(*port) && TcpListener::bind(("127.0.0.1", *port)).is_ok();
     std::iter::repeat_with(|| fastrand::u16(12_000..26_000)).find(is_free).unwrap()
+}
+
+/// A process that started while [`free_port`] had a port open would keep it open for a moment.
+pub fn spawn(command: &mut Command) -> Child {
+    let started = PORTS.lock().map(|_no_port_is_open| command.spawn()).unwrap();
+    started.unwrap_or_else(|error| panic!("{:?} did not start: {error}", command.get_program()))
 }
 
 pub struct Server {
@@ -55,14 +62,15 @@ impl Server {
     pub fn restart(&mut self) {
         self.kill();
         std::fs::write(self.scratch.0.join(CONFIG_FILE), &self.config).unwrap();
-        let process = Command::new(std::env::var("REDIS_SERVER").unwrap_or("redis-server".into()))
-            .arg(CONFIG_FILE)
-            .args(["--bind", "127.0.0.1", "--save", "", "--port", &self.port.to_string()])
-            .args(&self.arguments)
-            .current_dir(&self.scratch.0)
-            .stdout(Stdio::null())
-            .spawn();
-        self.process = Some(process.expect("redis-server is installed"));
+        let process = spawn(
+            Command::new(std::env::var("REDIS_SERVER").unwrap_or("redis-server".into()))
+                .arg(CONFIG_FILE)
+                .args(["--bind", "127.0.0.1", "--save", "", "--port", &self.port.to_string()])
+                .args(&self.arguments)
+                .current_dir(&self.scratch.0)
+                .stdout(Stdio::null()),
+        );
+        self.process = Some(process);
         until("the server listens", || TcpStream::connect(("127.0.0.1", self.port)).is_ok());
     }
 
@@ -75,7 +83,7 @@ impl Server {
 
     pub fn signal(&self, signal: &str) {
         let kill = format!("kill -{signal} {}", self.process.as_ref().unwrap().id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(spawn(Command::new("sh").args(["-c", &kill])).wait().unwrap().success());
     }
 
     pub fn url(&self) -> String {

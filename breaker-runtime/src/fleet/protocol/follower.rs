@@ -30,10 +30,24 @@ pub struct Follower {
     /// The start of the last turn that it had to the end, whether it probed or not.
     last_turn: Millis,
     overtaken: u32,
+    last_probe: LastProbe,
     /// The start of the turn at which it last began to watch its traffic.
     watched_turn: Millis,
     bid_at: Option<Millis>,
+    /// The last probe that the record told of. A replica with a shorter timeout may replace that
+    /// turn, and the two must not keep overwriting each other.
+    announced_probe: Option<Wait>,
     unsent: Unsent,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum LastProbe {
+    /// It failed, or there has been none.
+    Failed,
+    /// It succeeded, and closing takes more of them.
+    Succeeded,
+    /// The circuit is saturated, so the others should not wait for its probes.
+    NotStarted,
 }
 
 /// What this circuit's probes have shown in the present round, and the record does not say yet.
@@ -63,8 +77,10 @@ impl Follower {
             last_failure: failed.max(joined).unwrap_or(0),
             last_turn: 0,
             overtaken: 0,
+            last_probe: LastProbe::Failed,
             watched_turn: 0,
             bid_at: None,
+            announced_probe: None,
             unsent: Unsent::default(),
         }
     }
@@ -74,7 +90,10 @@ impl Follower {
     }
 
     pub fn start_round(&mut self, outage: &Outage, gate: &FleetGate) {
-        if !self.acts_alone() {
+        if self.last_probe == LastProbe::Succeeded {
+            // Another replica's failure must not erase this one's successes again and again.
+            self.overtaken = MAX_OVERTAKEN;
+        } else if !self.acts_alone() {
             let overtaken = gate.traffic.has_calls() && outage.opener_place > self.last_failure;
             self.overtaken = if overtaken { self.overtaken + 1 } else { 0 };
         }
@@ -90,6 +109,11 @@ impl Follower {
     pub fn note(&mut self, events: LocalEvents, gate: &mut FleetGate, context: &Context<'_>) {
         if let Some(failing) = gate.failing.filter(|_| events.opened) {
             self.note_failure(failing.wait, context);
+            self.last_probe = LastProbe::Failed;
+        } else if events.successful_probes > 0 {
+            self.last_probe = LastProbe::Succeeded;
+        } else if events.probe_not_started && self.last_probe == LastProbe::Failed {
+            self.last_probe = LastProbe::NotStarted;
         }
         self.unsent.successes += events.successful_probes;
         self.unsent.probe_not_started |= events.probe_not_started;
@@ -153,6 +177,9 @@ impl Follower {
         let (id, now) = (context.replica.id, context.server_now);
         let running = outage.turn.filter(|turn| turn.start <= now + BIDDING_GAP && now < turn.end);
         outage.successes += u64::from(self.unsent.successes);
+        if outage.turn.is_some_and(|turn| turn.replica == id && turn.probing) {
+            self.announced_probe = gate.probe;
+        }
         // A failure out of turn holds only this replica. Otherwise a sick replica with a short
         // `reset` could restart the fleet's wait again and again.
         if now < outage.wait_end || running.is_some_and(|turn| turn.replica != id) {
@@ -160,20 +187,33 @@ impl Follower {
             return outage;
         }
         if let Some(failure) = self.unsent.failure {
-            return Outage {
-                since: outage.since,
-                round_started: failure.at.max(self.round_started + 1),
-                wait_end: failure.wait_end,
-                backoff: millis(backoff),
-                opener_place: failure.place,
-                successes: 0,
-                turn: None,
-            };
+            return Outage { backoff: millis(backoff), ..self.next_round(&outage, failure) };
         }
 
         let turn = self.updated_turn(running, gate, limits, context);
         outage.turn = turn.filter(|_| now < limits.round_end(&outage)).or(outage.turn);
         outage
+    }
+
+    fn next_round(&self, outage: &Outage, failure: FailedProbe) -> Outage {
+        Outage {
+            round_started: failure.at.max(self.round_started + 1),
+            wait_end: failure.wait_end,
+            opener_place: failure.place,
+            successes: 0,
+            turn: None,
+            ..*outage
+        }
+    }
+
+    /// The outage with this replica's bid in it.
+    pub fn with_bid(&self, outage: &Outage, bid: Turn) -> Outage {
+        // The turn before has ended. If its probe hangs, say so, because its replica may be dead.
+        let hung = outage.turn.filter(|turn| turn.probing).map(|turn| {
+            let at = turn.end.saturating_sub(LATENCY);
+            self.next_round(outage, FailedProbe { at, wait_end: at, place: turn.place })
+        });
+        Outage { turn: Some(bid), ..hung.unwrap_or(*outage) }
     }
 
     /// The turn as it is after this circuit's probes, if they change it. A replica whose hold has
@@ -186,12 +226,12 @@ impl Follower {
         context: &Context<'_>,
     ) -> Option<Turn> {
         let (id, now) = (context.replica.id, context.server_now);
-        let probe = gate.probe.map(|probe| {
+        let probe = gate.probe.filter(|_| self.last_probe != LastProbe::NotStarted).map(|probe| {
             let (start, end) = (context.clock.to_server(probe.start), overdue_at(probe, context));
             Turn { replica: id, place: self.last_failure, start, end, probing: true }
         });
         match (probe, own_turn) {
-            (Some(_), Some(turn)) if turn.probing => None,
+            (Some(_), _) if gate.probe == self.announced_probe => None,
             (Some(probe), _) => Some(probe).filter(|probe| probe.start >= self.round_started),
             (None, Some(turn)) if self.unsent.probe_not_started => {
                 Some(Turn { end: now, probing: false, ..turn })

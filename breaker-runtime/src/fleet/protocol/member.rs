@@ -10,7 +10,7 @@ use crate::observe::Reason;
 use crate::time::Time;
 use std::time::Duration;
 
-/// A record whose events lie further in the future is corrupt, or was written under another clock.
+/// How far apart two replicas may be in their idea of the server's clock.
 const MAX_CLOCK_ERROR: Millis = 2000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,6 +48,8 @@ pub struct Member {
     /// When the circuit last closed, or heard that the fleet did. Anything earlier is old news.
     closed_at: Millis,
     closed_by_probe: bool,
+    /// The start of the ballot that the last read found. A read follows each failure.
+    old_ballot: Millis,
     follower: Option<Follower>,
 }
 
@@ -67,6 +69,9 @@ impl Member {
 
     /// Takes the reply to the request of the last step.
     pub fn receive(&mut self, reply: Reply) {
+        if let (Phase::Voting(ballot), false) = (&reply.stored.record.phase, self.is_current) {
+            self.old_ballot = ballot.started;
+        }
         (self.stored, self.is_current) = (reply.stored, true);
         if let Some(follower) = self.follower.as_mut().filter(|_| reply.written) {
             follower.forget_unsent();
@@ -97,9 +102,7 @@ impl Member {
         if !self.is_current {
             return Some(Plan { request: Some(Request::Read), wake_at: None });
         }
-        if self.stored.record.latest_event() > context.server_now + MAX_CLOCK_ERROR {
-            self.stored.record = Record::default();
-        }
+        self.forget_the_future(context.server_now);
         if self.note_closing(machine.fleet.as_mut()?, context) {
             machine.close(Reason::Fleet);
         }
@@ -116,10 +119,26 @@ impl Member {
                 Some(self.closed(&outage, self.closed_at, self.closed_by_probe))
             }
             _ => voting::evidence(gate, backoff, self.closed_at, context)
-                .and_then(|evidence| voting::propose(&self.stored, evidence, gate.trust, context))
+                .and_then(|evidence| {
+                    voting::propose(&self.stored, evidence, gate.trust, self.old_ballot, context)
+                })
                 .map(|phase| self.record_with(phase)),
         };
         Some(Plan { request: self.write(record, context), wake_at: None })
+    }
+
+    /// Times in the future come from a corrupt record, or from before the server's clock went back.
+    fn forget_the_future(&mut self, now: Millis) {
+        let is_future = |time| time > now + MAX_CLOCK_ERROR;
+        if is_future(self.stored.record.latest_event()) {
+            self.stored.record = Record::default();
+        }
+        self.follower.take_if(|follower| is_future(follower.round_started));
+        for time in [&mut self.closed_at, &mut self.old_ballot] {
+            if is_future(*time + 1) {
+                *time = now;
+            }
+        }
     }
 
     fn note_local_events(&mut self, gate: &mut FleetGate, context: &Context<'_>) {
@@ -194,7 +213,8 @@ impl Member {
         let mut next = follower.report(outage, gate, backoff, limits, context);
         if next == outage {
             follower.forget_unsent();
-            next.turn = follower.bid(&outage, gate, own_wait, limits, context).or(outage.turn);
+            let bid = follower.bid(&outage, gate, own_wait, limits, context);
+            next = bid.map_or(outage, |bid| follower.with_bid(&outage, bid));
         }
         let deadline = follower.next_deadline(&outage, gate, own_wait, context);
 

@@ -33,11 +33,13 @@ pub fn evidence(
     })
 }
 
-/// The phase that the record should have, given that this replica has `evidence`.
+/// The phase that the record should have, given that this replica has `evidence`. Ballots up to
+/// `old_ballot` began before it had that evidence.
 pub fn propose(
     stored: &Versioned,
     evidence: Evidence,
     trust: Trust,
+    old_ballot: Millis,
     context: &Context<'_>,
 ) -> Option<Phase> {
     let (record, now) = (&stored.record, context.server_now);
@@ -49,16 +51,21 @@ pub fn propose(
         Trust::Overruled => false,
     };
     if may_vote {
-        return vote(&record.phase, evidence, context);
+        return vote(&record.phase, evidence, old_ballot, context);
     }
     // Write the record again before it expires, so that it still bars this replica after a restart.
     let is_aging = recovery.is_some() && now >= stored.version.saturating_add(LINGER / 10);
     is_aging.then(|| record.phase.clone())
 }
 
-fn vote(phase: &Phase, evidence: Evidence, context: &Context<'_>) -> Option<Phase> {
-    // An earlier ballot may hold this replica's own vote, under the id that it had then.
-    let voting_since = evidence.failing_since.max(context.joined() + 1);
+fn vote(
+    phase: &Phase,
+    evidence: Evidence,
+    old_ballot: Millis,
+    context: &Context<'_>,
+) -> Option<Phase> {
+    // A ballot from before the join may hold this replica's own vote, under its previous id.
+    let voting_since = old_ballot.max(context.joined()) + 1;
     let (replica, now) = (context.replica, context.server_now.max(voting_since));
     let mut ballot = match phase {
         Phase::Voting(ballot) if ballot.voters.contains(&replica.id) => return None,
@@ -78,7 +85,7 @@ fn vote(phase: &Phase, evidence: Evidence, context: &Context<'_>) -> Option<Phas
     Some(Phase::Open(Outage {
         since: failing_since,
         round_started: now.max(failing_since),
-        wait_end,
+        wait_end: wait_end.max(now),
         backoff,
         opener_place: now,
         successes: 0,

@@ -23,8 +23,12 @@ use std::time::Duration;
 const HEARTBEAT: Duration = Duration::from_millis(750);
 /// How often a heartbeat also asks whether the server still takes writes.
 const WRITE_CHECK: Duration = Duration::from_secs(3);
+/// How often a quiet replica reads the server's clock, because two clocks drift apart.
+const CLOCK_CHECK: Duration = Duration::from_secs(30);
 
 const SCRIPT: &str = include_str!("store.lua");
+/// The script's arguments for a read.
+const READ: [&str; 4] = ["read", "", "", ""];
 
 /// Why the server cannot be used, in words that are safe to log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,6 +65,7 @@ pub struct Server {
     pub clock: ServerClock,
     last_command: Time,
     last_write_check: Time,
+    last_clock_check: Time,
 }
 
 /// The script's keys and arguments.
@@ -81,11 +86,8 @@ impl Server {
         let channel = names.channel(database);
         let listener = Listener::start(messages, &channel, names.clone(), Arc::clone(inbox))?;
 
-        let mut trial = Batch::default();
-        for is_listed in ["1", "0"] {
-            trial.keys.extend(["record", "index"].map(|part| names.check(part)));
-            trial.arguments.extend(["any", "", "1", is_listed].map(str::to_owned));
-        }
+        // One write that is listed and one that is not use every command of the script.
+        let trial = Batch::check(names, &[["any", "", "1", "1"], ["any", "", "1", "0"]]);
         let (reading, _) = trial.run(&names.check("channel"), &mut *commands)?;
         let now = clock::now();
         Ok(Self {
@@ -97,6 +99,7 @@ impl Server {
             clock: ServerClock::new(reading, now),
             last_command: now,
             last_write_check: now,
+            last_clock_check: now,
         })
     }
 
@@ -106,7 +109,7 @@ impl Server {
         for (id, request) in requests {
             batch.keys.extend([self.names.record(id), self.names.index(&id.name)]);
             batch.arguments.extend(match request {
-                Request::Read => ["read", "", "", ""].map(str::to_owned),
+                Request::Read => READ.map(str::to_owned),
                 Request::Write { replaces, record, lifetime } => [
                     replaces.to_string(),
                     record.to_string(),
@@ -115,12 +118,18 @@ impl Server {
                 ],
             });
         }
-        let sent = clock::now();
-        let (reading, replies) = batch.run(&self.channel, &mut *self.commands)?;
-        self.last_command = clock::now();
-        self.clock.adjust(reading, sent, self.last_command);
+        let replies = self.run(&batch)?;
         let records = batch.keys.iter().step_by(2);
         Ok(records.zip(replies).map(|(record, reply)| read_reply(record, &reply)).collect())
+    }
+
+    fn run(&mut self, batch: &Batch) -> Result<Vec<Vec<u8>>, Fault> {
+        let sent = clock::now();
+        let (reading, replies) = batch.run(&self.channel, &mut *self.commands)?;
+        let received = clock::now();
+        self.clock.adjust(reading, sent, received);
+        (self.last_command, self.last_clock_check) = (received, received);
+        Ok(replies)
     }
 
     /// The circuits of a breaker that the fleet holds open: at most its own and `max_keys` more.
@@ -148,6 +157,9 @@ impl Server {
             return Ok(());
         }
         self.last_command = now;
+        if now >= self.last_clock_check + CLOCK_CHECK {
+            return self.run(&Batch::check(&self.names, &[READ])).map(drop);
+        }
         // A cluster's client sends a ping to every node, but only one of them matters to us.
         if !self.is_cluster && now < self.last_write_check + WRITE_CHECK {
             let answer = redis::cmd("PING").exec(&mut *self.commands);
@@ -166,6 +178,13 @@ impl Server {
 }
 
 impl Batch {
+    /// Requests that touch no circuit's record.
+    fn check(names: &Names, requests: &[[&str; 4]]) -> Self {
+        let keys = requests.iter().flat_map(|_| ["record", "index"].map(|part| names.check(part)));
+        let arguments = requests.iter().flatten().map(ToString::to_string);
+        Self { keys: keys.collect(), arguments: arguments.collect() }
+    }
+
     /// Gives the server's time, and a reply for each request.
     fn run(
         &self,

@@ -5,9 +5,6 @@ use crate::fleet::protocol::{Millis, Phase, Record};
 use crate::observe::{Reason, State};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The most that a replica's idea of the server's clock can be off in these histories.
-const CLOCK_ERROR: Millis = 300;
-
 #[derive(Clone, Debug, Default)]
 pub struct HostLog {
     /// The longest that it may be refused after the last failed probe of any replica.
@@ -16,6 +13,8 @@ pub struct HostLog {
     /// When a probe of its own last closed it.
     recovered: Millis,
     last_success: Millis,
+    /// The present second, and the requests that it has sent in it.
+    requests: (Millis, u32),
     /// When it last opened from closed, and for how long it has been not closed in all.
     opened: Millis,
     pub time_lost: Millis,
@@ -28,6 +27,8 @@ pub struct Checks {
     pub outages: usize,
     /// Whether the server never loses a record. If it does, a restarted voter is forgotten.
     pub is_durable: bool,
+    /// The most that a replica's idea of the server's clock can be off.
+    pub clock_error: Millis,
     quorum: usize,
     host_of: BTreeMap<u64, usize>,
     /// When a circuit last opened on its own evidence, or a hung probe will be overdue.
@@ -55,6 +56,7 @@ impl Checks {
             probes: Vec::new(),
             outages: 0,
             is_durable: true,
+            clock_error: 300,
             quorum: quorum as usize,
             host_of: BTreeMap::new(),
             last_failure: 0,
@@ -73,6 +75,12 @@ impl Checks {
         self.hosts[host].last_success = now;
     }
 
+    pub fn requested(&mut self, host: usize, now: Millis) {
+        let (second, count) = &mut self.hosts[host].requests;
+        *count = if std::mem::replace(second, now / 1000) == now / 1000 { *count + 1 } else { 1 };
+        assert!(*count <= 100, "host {host} floods the server at {now}");
+    }
+
     pub fn probe(&mut self, host: usize, now: Millis, overdue_after: Option<Millis>) {
         self.probes.push((now, host));
         self.last_failure = self.last_failure.max(overdue_after.map_or(0, |length| now + length));
@@ -83,7 +91,7 @@ impl Checks {
         let own_probe = self.probes.iter().rev().find(|probe| probe.1 == host).map(|probe| probe.0);
         let since = self.last_failure.max(self.outage_began).max(own_probe.unwrap_or(0));
         assert!(
-            now <= since + log.longest_hold + CLOCK_ERROR,
+            now <= since + log.longest_hold + self.clock_error.min(10_000),
             "promise 1: host {host} is refused at {now}, and nothing has failed since {since}"
         );
     }
@@ -99,14 +107,14 @@ impl Checks {
                 log.recovered = if reason == Reason::Fleet { log.recovered } else { now };
             }
             (_, Reason::Fleet) => assert!(
-                from != State::Closed || self.last_failure + CLOCK_ERROR >= log.recovered,
+                from != State::Closed || self.last_failure + self.clock_error >= log.recovered,
                 "promise 3: host {host} reopens at {now}, and nothing has failed since it recovered"
             ),
             _ => self.last_failure = self.last_failure.max(now),
         }
     }
 
-    pub fn written(&mut self, writer: usize, before: &Record, after: &Record) {
+    pub fn written(&mut self, writer: usize, before: &Record, after: &Record, now: Millis) {
         if after.last_closing != before.last_closing {
             let began = self.outage_began;
             self.overruled
@@ -114,12 +122,19 @@ impl Checks {
         }
         let Phase::Open(outage) = after.phase else { return };
         let earlier_votes = match &before.phase {
-            Phase::Open(earlier) if earlier.since == outage.since => return,
+            Phase::Open(earlier) if earlier.since == outage.since => {
+                // To the others, a probe has also failed if its replica has died or gone silent.
+                let was_probing = earlier.turn.is_some_and(|turn| turn.probing);
+                if was_probing && outage.round_started > earlier.round_started {
+                    self.last_failure = self.last_failure.max(now);
+                }
+                return;
+            }
             Phase::Voting(ballot) if self.quorum > 1 => &ballot.voters[..],
             _ => &[],
         };
         self.outages += 1;
-        self.outage_began = outage.round_started;
+        self.outage_began = now;
         self.voters = earlier_votes.iter().map(|id| self.host_of[id]).chain([writer]).collect();
         assert_eq!(self.voters.len(), self.quorum, "promise 2: a host counts twice in {before}");
         for (voter, voted) in self.overruled.iter().filter(|_| self.is_durable) {

@@ -48,7 +48,7 @@ fn any_fault(random: &mut Rng, hosts: usize, loses_records: bool) -> Fault {
     let host = random.usize(..hosts);
     let longest = pick(random, &[500, 5000, 20_000]);
     let length = random.u64(1..longest);
-    match random.u8(..if loses_records { 12 } else { 9 }) {
+    match random.u8(..if loses_records { 13 } else { 9 }) {
         0..=2 => Fault::Restart(host),
         3 => Fault::Kill(host),
         4 => Fault::Stall(host, length),
@@ -56,6 +56,7 @@ fn any_fault(random: &mut Rng, hosts: usize, loses_records: bool) -> Fault {
         6 | 7 => Fault::Freeze(length),
         8 => Fault::Refuse(length),
         9 => Fault::Flush,
+        10 => Fault::Skew(pick(random, &[-3_600_000, -5000, -500, 500, 5000, 3_600_000])),
         _ => Fault::FailOver(random.usize(..6)),
     }
 }

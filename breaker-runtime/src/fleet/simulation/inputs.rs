@@ -41,4 +41,6 @@ pub enum Fault {
     Flush,
     /// A standby takes over, and lacks this many of the last writes.
     FailOver(usize),
+    /// The server's clock is set this far from the true time.
+    Skew(i64),
 }

@@ -72,6 +72,7 @@ pub struct World {
     dependency: Health,
     /// The server's data after each write. The last is the present one.
     stores: Vec<Store>,
+    skew: i64,
     frozen_until: Millis,
     refusing_until: Millis,
     events: BTreeMap<(Millis, u64), Event>,
@@ -94,6 +95,7 @@ impl World {
             processes: Vec::new(),
             dependency: Health::Working,
             stores: vec![Store::default()],
+            skew: 0,
             frozen_until: 0,
             refusing_until: 0,
             events: BTreeMap::new(),
@@ -203,6 +205,10 @@ impl World {
             Fault::Refuse(length) => {
                 self.refusing_until = now + length;
                 self.disconnect_all(now + RESPONSE_TIMEOUT);
+            }
+            Fault::Skew(skew) => {
+                self.checks.clock_error += skew.abs_diff(self.skew);
+                self.skew = skew;
             }
             Fault::Flush => self.stores.push(Store::default()),
             Fault::FailOver(lost) => {

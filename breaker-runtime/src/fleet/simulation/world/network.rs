@@ -17,10 +17,11 @@ impl World {
                 .schedule(arrival, Event::Input { host, connection, input: Input::Disconnect });
         }
         let mut store = self.stores[self.stores.len() - 1].clone();
-        let (before, reply) = (store.read(now), store.serve(request, now));
+        let served = now.saturating_add_signed(self.skew);
+        let (before, reply) = (store.read(served), store.serve(request, served));
         if reply.written {
             self.trace(format_args!("host {host} writes: {}", reply.stored.record));
-            self.checks.written(host, &before.record, &reply.stored.record);
+            self.checks.written(host, &before.record, &reply.stored.record, now);
             self.stores.push(store);
             self.writes.push(reply.stored.record.clone());
             for listener in 0..self.hosts.len() {
@@ -32,7 +33,7 @@ impl World {
                 }
             }
         }
-        let input = Input::Reply { reply, sent, served: now };
+        let input = Input::Reply { reply, sent, served };
         self.schedule(arrival, Event::Input { host, connection, input });
     }
 
@@ -51,7 +52,8 @@ impl World {
         let is_away = now < process.cut_until.max(self.refusing_until).max(self.frozen_until);
         match (input, &mut process.clock) {
             (Input::Connect, clock) if !is_away => {
-                let reading = now - self.random.u64(..=self.delay.min(20));
+                let reading =
+                    now.saturating_add_signed(self.skew) - self.random.u64(..=self.delay.min(20));
                 *clock = Some(ServerClock::new(Duration::from_millis(reading), local_now));
             }
             (Input::Connect | Input::Disconnect, _) => return self.reconnect(host),
@@ -101,6 +103,7 @@ impl World {
             Some(_) if is_cut => self.send(host, self.now + RESPONSE_TIMEOUT, Input::Disconnect),
             Some(request) => {
                 self.requests += 1;
+                self.checks.requested(host, self.now);
                 self.schedule(arrival, Event::Request { host, connection, request, sent });
             }
             None => {}
