@@ -207,6 +207,27 @@ fn a_caller_that_needs_many_calls_at_once_gets_them() {
 }
 
 #[test]
+fn with_very_fast_traffic_it_rests_and_still_notices_an_outage() {
+    let (clock, db) = (sandbox(), tuned());
+    let run = |calls: u32, reply: fn(u32) -> Reply| {
+        for call in 0..calls {
+            clock.advance(Duration::from_micros(1));
+            assert!(is_let_in(&db, reply(call)));
+        }
+    };
+    let scattered = |call| if call % 10 < 2 { DOWN } else { Ok(()) };
+    // Twelve failures end the rest, and three more use up the first budget.
+    run(1000, scattered);
+    assert_opens_on(&db, 15);
+
+    // A rest ends by itself, so a later outage is noticed as soon as usual.
+    db.close();
+    run(1000, scattered);
+    run(20_000, |_| Ok(()));
+    assert_opens_on(&db, 5);
+}
+
+#[test]
 fn each_key_tunes_itself() {
     let (_clock, hosts) = (sandbox(), tuned());
     assert_opens_on(&hosts.for_key("down"), 5);

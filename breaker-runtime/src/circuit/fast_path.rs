@@ -21,12 +21,38 @@ pub enum FastPath {
     CountFailures { so_far: u32 },
     /// Run, and count up to `room` successes for the sliding window.
     CountSuccesses { room: u32, during: Option<Wait> },
+    /// Run, and count results while a tuner rests.
+    Rest(Rest),
     /// Take a refusal.
     Refuse { during: Wait },
     /// Report every result to the machine.
     None,
     /// Also ask the machine before every call, even if the circuit is closed.
     Watch,
+}
+
+/// A tuner rests for a number of results, or until a long run of failures.
+#[derive(Clone, Copy, Debug)]
+pub struct Rest {
+    pub results_left: u32,
+    pub in_a_row: u32,
+}
+
+impl Rest {
+    /// The run that ends a rest. At 30% errors it comes less than once in a million calls.
+    const LONG_RUN: u32 = 12;
+    /// `in_a_row` takes the low bits of the count.
+    const ONE_RESULT: u32 = 16;
+
+    #[inline]
+    pub fn unpack(count: u32) -> Self {
+        Self { results_left: count / Self::ONE_RESULT, in_a_row: count % Self::ONE_RESULT }
+    }
+
+    #[inline]
+    fn pack(self) -> u64 {
+        u64::from(self.results_left * Self::ONE_RESULT + self.in_a_row.min(Self::LONG_RUN))
+    }
 }
 
 const OPEN: u64 = 0x100_0000;
@@ -37,6 +63,8 @@ const WINDOWED: u64 = 0x400_0000;
 const TIMED: u64 = 0x800_0000;
 /// The machine admits every call itself.
 const WATCHED: u64 = 0x1000_0000;
+/// The count is a [`Rest`].
+const RESTING: u64 = 0x2000_0000;
 /// No shortcut holds: the machine is being changed, or wants to hear everything.
 pub const ASK_MACHINE: u64 = 0x8000_0000;
 const ONE_COUNT: u64 = 0x1_0000_0000;
@@ -60,6 +88,7 @@ impl PackedState {
             FastPath::CountSuccesses { room, during: Some(_) } => {
                 WINDOWED + TIMED + u64::from(room) * ONE_COUNT
             }
+            FastPath::Rest(rest) => RESTING + rest.pack() * ONE_COUNT,
             FastPath::Refuse { .. } => TIMED,
             FastPath::None => ASK_MACHINE,
             FastPath::Watch => ASK_MACHINE + WATCHED,
@@ -118,6 +147,7 @@ impl PackedState {
     pub fn after_success(self) -> Option<Self> {
         match (self.lets_count(), self.has(WINDOWED)) {
             (false, _) => None,
+            (true, false) if self.has(RESTING) => Some(self.after_resting_result(0)),
             (true, false) => Some(Self(self.0 & !COUNT)),
             (true, true) => (self.count() > 0).then(|| Self(self.0 - ONE_COUNT)),
         }
@@ -126,8 +156,19 @@ impl PackedState {
     /// The word after a failure, if the shortcut covers one.
     #[inline]
     pub fn after_failure(self, max_failures: u32) -> Option<Self> {
+        if self.has(RESTING) {
+            let Rest { results_left, in_a_row } = Rest::unpack(self.count());
+            let covered = self.lets_count() && results_left > 0 && in_a_row + 1 < Rest::LONG_RUN;
+            return covered.then(|| self.after_resting_result(in_a_row + 1));
+        }
         let covered = self.lets_count() && !self.has(WINDOWED) && self.count() < max_failures - 1;
         covered.then(|| Self(self.0 + ONE_COUNT))
+    }
+
+    #[inline]
+    fn after_resting_result(self, in_a_row: u32) -> Self {
+        let results_left = Rest::unpack(self.count()).results_left.saturating_sub(1);
+        Self((self.0 & !COUNT) + Rest { results_left, in_a_row }.pack() * ONE_COUNT)
     }
 
     #[inline]

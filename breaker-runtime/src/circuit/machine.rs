@@ -15,7 +15,7 @@
 //! generation lasts. With fixed settings, each transition starts a new generation. The tuner learns
 //! from late results too, so there only a change from outside starts one.
 
-use super::fast_path::{FastPath, GENERATIONS};
+use super::fast_path::{FastPath, GENERATIONS, Rest};
 use super::fixed::FixedPolicy;
 use super::fleet_gate::FleetGate;
 use super::outcome::{Failure, Outcome, Ticket};
@@ -415,6 +415,10 @@ impl Machine {
             (_, Phase::Open(wait)) => refuse(*wait),
             (Policy::SelfTuning(policy), _) if policy.has_tuner() => FastPath::Watch,
             (_, Phase::Closed) if self.drops.is_some() => FastPath::None,
+            (Policy::SelfTuning(policy), _) if policy.rest > 0 => FastPath::Rest(Rest {
+                results_left: policy.rest,
+                in_a_row: policy.failures_in_a_row,
+            }),
             (Policy::SelfTuning(policy), _) => {
                 FastPath::CountFailures { so_far: policy.failures_in_a_row }
             }
@@ -431,6 +435,10 @@ impl Machine {
             (fast_path, Policy::Fixed(policy)) => policy.absorb_fast_path_count(fast_path, count),
             (FastPath::CountFailures { .. }, Policy::SelfTuning(policy)) => {
                 policy.failures_in_a_row = count;
+            }
+            (FastPath::Rest(_), Policy::SelfTuning(policy)) => {
+                let Rest { results_left, in_a_row } = Rest::unpack(count);
+                (policy.rest, policy.failures_in_a_row) = (results_left, in_a_row);
             }
             (_, Policy::SelfTuning(_)) => {}
         }

@@ -10,6 +10,9 @@ use std::time::Duration;
 /// This many failures in a row start the tuner. A single one is counted without the lock.
 pub const FAILURES_TO_START: u32 = 2;
 
+/// A rest lasts for this many results, which is under half a second of such fast traffic.
+const RESULTS_PER_REST: u32 = 20_000;
+
 /// With more calls than this still hanging past `slow_call`, probes count as using up threads.
 const MANY_HUNG: u32 = 8;
 
@@ -23,6 +26,8 @@ pub struct SelfTuningPolicy {
     /// The number of the last call that an earlier tuner admitted.
     last_number: u32,
     pub failures_in_a_row: u32,
+    /// The results that are left of a rest, during which callers count without the tuner.
+    pub rest: u32,
     /// Calls that were counted as hung, and have not ended.
     hung: u32,
     /// The state that listeners last heard of.
@@ -37,6 +42,7 @@ impl SelfTuningPolicy {
             tuner: None,
             last_number: 0,
             failures_in_a_row: 0,
+            rest: 0,
             hung: 0,
             announced: State::Closed,
             announced_opening: None,
@@ -99,7 +105,9 @@ impl SelfTuningPolicy {
         self.hung = self.hung.saturating_add((hangs && number != 0).into());
         let strands_thread = circumstances.many_abandoned || self.hung > MANY_HUNG;
         let decision = tuner.report(number, answer, strands_thread && answer == Answer::Timeout);
-        if tuner.is_done() {
+        let (is_done, may_rest) = (tuner.is_done(), tuner.may_rest());
+        if is_done || may_rest {
+            self.rest = if is_done { 0 } else { RESULTS_PER_REST };
             (self.last_number, self.tuner, self.hung) = (tuner.last_number(), None, 0);
         }
         decision
@@ -141,6 +149,7 @@ impl SelfTuningPolicy {
     }
 
     fn start_tuner(&mut self, now: impl Now) -> &mut Tuner {
+        self.rest = 0;
         self.tuner.get_or_insert_with(|| Box::new(Tuner::new(now(), self.last_number)))
     }
 

@@ -102,6 +102,10 @@ const LONGEST_WAIT: f64 = 30.0;
 const SUCCESSES_TO_END: f64 = 50.0;
 /// The failures of a burst come together, so the run must also cover this many bursts.
 const BURSTS_TO_END: f64 = 8.0;
+/// With shorter gaps between calls, measuring every call costs more than it is worth.
+const HURRIED_GAP: f64 = 20e-6;
+/// This many successes are enough to judge such traffic. A longer run of close calls is a burst.
+const HURRIED_SAMPLE: f64 = 64.0;
 /// The share of failing calls is taken over about this many calls.
 const FAILING_MEMORY: f64 = 16.0;
 
@@ -149,6 +153,15 @@ impl Tuner {
         let may_yet_hang = timed_out && self.now - calm_since <= self.latency.last_failure;
         let enough = SUCCESSES_TO_END + BURSTS_TO_END * self.arrivals.burst();
         matches!(self.stage, Stage::Watching) && calm_successes >= enough && !may_yet_hang
+    }
+
+    /// Whether calls come so fast, and enough of them succeed, that samples of them will do.
+    pub fn may_rest(&self) -> bool {
+        let is_hurried =
+            self.arrivals.gap() < HURRIED_GAP && self.arrivals.burst() < HURRIED_SAMPLE;
+        let is_safe = self.budget > FULL_BUDGET / 2.0 && !self.history.timed_out;
+        let has_sample = self.latency.samples >= HURRIED_SAMPLE;
+        matches!(self.stage, Stage::Watching) && is_hurried && is_safe && has_sample
     }
 
     /// Moves the time on, and frees the slots of calls that will never be reported. It comes

@@ -117,9 +117,7 @@ impl Latency {
 
     /// The time after which this call fails. It is infinite if no timeout is known.
     pub fn deadline(&self, call: Call) -> f64 {
-        // A stream's timeout is for each item, so its successes may take far longer.
-        let timeout = call.timeout.filter(|timeout| self.slowest < NORMAL_SPREAD * timeout);
-        [timeout, self.inner_timeout].into_iter().flatten().fold(f64::INFINITY, f64::min)
+        [call.timeout, self.inner_timeout].into_iter().flatten().fold(f64::INFINITY, f64::min)
     }
 
     fn room(&self, call: Call) -> f64 {
