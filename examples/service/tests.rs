@@ -155,8 +155,8 @@ async fn promtool_accepts_the_metrics_whatever_a_breaker_is_named() -> Result<()
 
 #[test]
 #[ignore = "needs promtool"]
-fn promtool_accepts_the_alert_rules() -> Result<()> {
-    let rules = std::path::Path::new(OVERRIDES).with_file_name("alerts.yml");
-    assert!(Command::new("promtool").args(["check", "rules"]).arg(rules).status()?.success());
+fn the_alert_fires_on_a_circuit_that_keeps_shedding() -> Result<()> {
+    let rules = std::path::Path::new(OVERRIDES).with_file_name("alerts.test.yml");
+    assert!(Command::new("promtool").args(["test", "rules"]).arg(rules).status()?.success());
     Ok(())
 }
