@@ -162,9 +162,8 @@ fn value(setting: Setting, given: &SettingValue) -> TokenStream {
             code!(__rt::Value::Count(#count))
         }
         SettingValue::Literal(Value::Time(time)) => {
-            let seconds = Literal::u64_unsuffixed(time.as_secs());
-            let nanos = Literal::u32_unsuffixed(time.subsec_nanos());
-            code!(__rt::Value::Time(__rt::Duration::new(#seconds, #nanos)))
+            let nanos = Literal::u128_unsuffixed(time.as_nanos());
+            code!(__rt::Value::Time(__rt::Duration::from_nanos(#nanos)))
         }
         SettingValue::Literal(Value::Fraction(share)) => code!(__rt::Value::Fraction(#share)),
         SettingValue::Literal(Value::Switch(on)) => code!(__rt::Value::Switch(#on)),

@@ -20,9 +20,10 @@ use super::locals::Locals;
 use crate::parse::{
     Attribute, Body, Fallback, Function, FutureType, Opaque, Tail, infer_impl_trait,
 };
-use crate::tokens::{braced, keep_precedence, rename_self};
+use crate::tokens::{braced, contains, is_punct, is_word, keep_precedence, rename_self};
 use proc_macro2::{Group, TokenStream};
-use syn::{Block, Expr, Stmt};
+use quote::ToTokens;
+use syn::{Block, Expr, Stmt, Type};
 
 pub fn function(attribute: &Attribute, mut function: Function) -> TokenStream {
     if let Some(swapped) = instrument_first(attribute, &function) {
@@ -111,25 +112,15 @@ impl Expansion<'_> {
         );
         let capture = self.arguments.capture();
         let body = code!(__rt::Some(async #capture #body));
-        let run = match locals.declarations() {
-            None => {
-                let run = self.await_body(&body);
-                code!(#prepare let __finished = #run;)
-            }
+        let (before, pinned) = match locals.declarations() {
+            None => (prepare, pinned(&body)),
             Some(declarations) => {
-                let (inspected, run) =
-                    (&self.arguments.inspected, self.await_pinned(&code!(__body)));
-                code! {
-                    #declarations
-                    let __finished = {
-                        let __body = __rt::pin!({ #inspected #prepare #body });
-                        #run
-                    };
-                }
+                let inspected = &self.arguments.inspected;
+                (declarations.clone(), pinned(&code!({ #inspected #prepare #body })))
             }
         };
-        let finish = self.finish();
-        code!(#returns #run #finish)
+        let rest = self.await_and_finish(&pinned);
+        code!(#returns #before #rest)
     }
 
     fn async_trait(&self, block: &Block) -> TokenStream {
@@ -168,7 +159,7 @@ impl Expansion<'_> {
         } else {
             (code!(__returns.future(move || #body)), code!(__body))
         };
-        let (run, finish) = (self.await_body(&code!(__rt::Some(__body))), self.finish());
+        let finish = self.await_and_finish(&pinned(&code!(__rt::Some(__body))));
         let type_hint = (!self.replaces_opaque_stream()).then(|| {
             code!(if false {
                 return __returns.never();
@@ -177,7 +168,6 @@ impl Expansion<'_> {
         let guarded = code!(at output => async move {
             let (__returns, __body) = __rt::with_output(#future);
             #type_hint
-            let __finished = #run;
             #finish
         });
         match ty {
@@ -204,11 +194,17 @@ impl Expansion<'_> {
 
     /// Binds `__returns` to a `Dispatch` on the type that the body gives.
     fn bind_body_type(&self) -> TokenStream {
-        match self.function.output().filter(|_| self.replaces_opaque_stream()) {
-            Some(output) => {
-                let output = infer_impl_trait(output);
-                code!(let __returns = __rt::Dispatch::<0, #output>::NEW;)
-            }
+        let is_hidden = |output: &Type| {
+            contains(output, &|tree, _| is_word(Some(tree), "impl") || is_punct(Some(tree), '!'))
+        };
+        let output = match self.function.output() {
+            _ if matches!(self.function.body, Body::AsyncTrait(_)) => None,
+            Some(output) if self.replaces_opaque_stream() => Some(infer_impl_trait(output)),
+            Some(output) if !is_hidden(output) => Some(output.to_token_stream()),
+            _ => None,
+        };
+        match output {
+            Some(output) => code!(let __returns = __rt::Dispatch::<0, #output>::NEW;),
             None => self.bind_return_type(&code!(__returns)),
         }
     }
@@ -218,8 +214,8 @@ impl Expansion<'_> {
         self.attribute.is_stream() && self.function.opaque_stream().is_some()
     }
 
-    /// Binds `name` to a `Dispatch` on the return type. An `impl Trait` cannot be written inside a
-    /// function, so the compiler infers the type from a `return` that never runs.
+    /// Binds `name` to a `Dispatch` on the return type. The compiler infers it from a `return` that
+    /// never runs, because an `impl Trait` cannot be written inside a function.
     fn bind_return_type(&self, name: &TokenStream) -> TokenStream {
         let never = code!(at self.function.output_tokens() => #name.never());
         code!(let #name = __rt::Dispatch::NEW; if false { return #never; })
@@ -233,15 +229,13 @@ impl Expansion<'_> {
         code!(#shape #fallback_clones #unpacked #call #before_body)
     }
 
-    /// The body is pinned where it is made. Each move of it would be one more copy on the stack in a
-    /// debug build, and each type around it would use up some of rustc's `recursion_limit`.
-    fn await_body(&self, body: &TokenStream) -> TokenStream {
-        self.await_pinned(&code!(__rt::pin!(#body)))
-    }
-
-    fn await_pinned(&self, pinned: &TokenStream) -> TokenStream {
-        let timeout = self.timeout();
-        code!(__call.run_pinned(#timeout, #pinned).await)
+    /// The body has a block of its own, so that what it borrows is free again for the options.
+    fn await_and_finish(&self, pinned: &TokenStream) -> TokenStream {
+        let (timeout, finish) = (self.timeout(), self.finish());
+        code! {
+            let __finished = { let __body = #pinned; __call.run_pinned(#timeout, __body).await };
+            #finish
+        }
     }
 
     pub fn timeout(&self) -> TokenStream {
@@ -267,4 +261,10 @@ impl Expansion<'_> {
             code!(#type_hint #prologue return if false { __rt::never() } else #block;),
         )
     }
+}
+
+/// The body is pinned where it is made. Each move of it would be one more copy on the stack in a
+/// debug build, and each type around it would use up some of rustc's `recursion_limit`.
+fn pinned(body: &TokenStream) -> TokenStream {
+    code!(__rt::pin!(#body))
 }

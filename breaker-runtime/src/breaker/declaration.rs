@@ -52,13 +52,14 @@ impl Declaration {
     /// Lookup errors show the location of the caller.
     #[track_caller]
     pub const fn new(name: Name, callers: Callers, settings: &'static [(Setting, Value)]) -> Self {
+        // The compiler evaluates a `const` block once, and not again for each declaration.
         Self {
-            inner: OnceCell::new(),
-            root: OnceRef::new(),
+            inner: const { OnceCell::new() },
+            root: const { OnceRef::new() },
             name,
             callers,
             settings,
-            default_name: OnceCell::new(),
+            default_name: const { OnceCell::new() },
             location: Location::caller(),
         }
     }

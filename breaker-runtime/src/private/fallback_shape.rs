@@ -61,30 +61,31 @@ macro_rules! shapes {
     };
 }
 
-// The first row that fits wins. So a longer list wins, and the arguments win over the cause.
+// The first row that fits wins. A function has one number of parameters, so the order only matters
+// among rows of equal length: the receiver wins over an argument, and an argument over the cause.
 shapes! {
     [F A E] Offer<F, A, E>;
-    0 Skip Take Take ((), A, (Cause<E>,));
+    0 Skip Skip Skip ((), (), ());
     1 Skip Take Skip ((), A, ());
-    2 Skip Skip Take ((), (), (Cause<E>,));
-    3 Skip Skip Skip ((), (), ());
+    2 Skip Take Take ((), A, (Cause<E>,));
+    3 Skip Skip Take ((), (), (Cause<E>,));
     else 4
 }
 
 shapes! {
     [S F R A E] MethodOffer<S, F, R, A, E>;
-    0 Take Take Take ((R,), A, (Cause<E>,));
-    1 AsSelf Take Take ((S,), A, (Cause<E>,));
-    2 Take Take Skip ((R,), A, ());
-    3 AsSelf Take Skip ((S,), A, ());
-    4 Skip Take Take ((), A, (Cause<E>,));
-    5 Skip Take Skip ((), A, ());
-    6 Take Skip Take ((R,), (), (Cause<E>,));
-    7 AsSelf Skip Take ((S,), (), (Cause<E>,));
-    8 Take Skip Skip ((R,), (), ());
-    9 AsSelf Skip Skip ((S,), (), ());
-    10 Skip Skip Take ((), (), (Cause<E>,));
-    11 Skip Skip Skip ((), (), ());
+    0 Skip Skip Skip ((), (), ());
+    1 Take Take Take ((R,), A, (Cause<E>,));
+    2 AsSelf Take Take ((S,), A, (Cause<E>,));
+    3 Take Take Skip ((R,), A, ());
+    4 AsSelf Take Skip ((S,), A, ());
+    5 Skip Take Take ((), A, (Cause<E>,));
+    6 Skip Take Skip ((), A, ());
+    7 Take Skip Take ((R,), (), (Cause<E>,));
+    8 AsSelf Skip Take ((S,), (), (Cause<E>,));
+    9 Take Skip Skip ((R,), (), ());
+    10 AsSelf Skip Skip ((S,), (), ());
+    11 Skip Skip Take ((), (), (Cause<E>,));
     else 12
 }
 

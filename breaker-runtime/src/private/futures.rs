@@ -2,7 +2,7 @@
 
 use super::dispatch::{Dispatch, never};
 use super::returns::HasStreamOption;
-use crate::call::{AdmitFuture, Call, MaybeTimeout};
+use crate::call::{Call, Finished, MaybeTimeout};
 use crate::circuit::AsCircuit;
 use futures_core::Stream;
 use std::marker::PhantomData;
@@ -11,12 +11,14 @@ use std::task::{Context, Poll};
 
 impl<C: AsCircuit> Call<C> {
     /// Like `run_async`, for a body that the expansion has pinned.
+    ///
+    /// The type is hidden because that makes each `await` of it quicker to type-check.
     #[inline(always)]
     pub fn run_pinned<L: MaybeTimeout, F>(
         self,
         timeout: L,
         body: Pin<&mut Option<F>>,
-    ) -> AdmitFuture<C, PinnedBody<'_, F>, L::Timer>
+    ) -> impl Future<Output = Finished<C, F::Output>>
     where
         F: Future,
     {
@@ -25,7 +27,7 @@ impl<C: AsCircuit> Call<C> {
 }
 
 /// A future that is stored elsewhere, and is dropped when this is.
-pub struct PinnedBody<'a, F>(Pin<&'a mut Option<F>>);
+struct PinnedBody<'a, F>(Pin<&'a mut Option<F>>);
 
 impl<F: Future> Future for PinnedBody<'_, F> {
     type Output = F::Output;
