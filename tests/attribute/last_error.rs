@@ -56,6 +56,43 @@ texts! {
     nor_is_no_trait: Silent = Silent => None;
 }
 
+#[test]
+fn an_error_that_is_generic_has_its_sources_only_if_it_surely_can() {
+    /// It is an `Error` only if `E` is `'static`.
+    #[derive(Debug, thiserror::Error)]
+    #[error("wrapped")]
+    struct Wrapped<E>(#[source] E);
+    type Aliased<E> = Result<(), Wrapped<E>>;
+    #[circuit_breaker(breaker = breaker, into_error = |_| unreachable!())]
+    fn bare<E: std::error::Error>(breaker: &Breaker, error: E) -> Result<(), E> {
+        Err(error)
+    }
+    #[circuit_breaker(breaker = breaker, into_error = |_| unreachable!())]
+    fn wrapped<E: std::error::Error + Unpin>(
+        breaker: &Breaker,
+        error: E,
+    ) -> Result<(), Wrapped<E>> {
+        Err(Wrapped(error))
+    }
+    #[circuit_breaker(breaker = breaker, into_error = |_| unreachable!())]
+    fn aliased<E: std::error::Error>(breaker: &Breaker, error: E) -> Aliased<E> {
+        Err(Wrapped(error))
+    }
+    #[circuit_breaker(breaker = breaker, into_error = |_| unreachable!())]
+    fn concrete(breaker: &Breaker) -> Aliased<Request> {
+        Err(Wrapped(request()))
+    }
+    let texts = [
+        heard(|breaker| drop(bare(breaker, request()))),
+        heard(|breaker| drop(wrapped(breaker, request()))),
+        heard(|breaker| drop(aliased(breaker, request()))),
+        heard(|breaker| drop(concrete(breaker))),
+    ];
+    let expected =
+        ["request failed: reset", "wrapped", "wrapped", "wrapped: request failed: reset"];
+    assert_eq!(texts.map(Option::unwrap), expected);
+}
+
 /// An error that runs this when it is formatted.
 struct Hook<'a>(&'a dyn Fn());
 

@@ -1,5 +1,6 @@
 //! Classifies the finished call, and gives the function's value.
 
+use super::error_text::describe;
 use super::function::Expansion;
 use crate::parse::{Field, strip_parens};
 use crate::tokens::{rename_self, span_at};
@@ -16,7 +17,8 @@ impl Expansion<'_> {
         }
         let (attribute, output) = (self.attribute, self.function.output_tokens());
         let (classified, (watch, finished)) = (self.classified(), self.watched());
-        let call = code!(#finished, __returns.error_text());
+        let describe = describe(&code!(__returns), self.function);
+        let call = code!(#finished, #describe);
         let value = match (&self.fallback, attribute.into_error.value()) {
             (Some(fallback), _) => self.fall_back(fallback, &code!(#classified.or_cause(#call))),
             (None, Some(convert)) => {

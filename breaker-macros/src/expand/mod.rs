@@ -5,6 +5,7 @@
 
 mod arguments;
 mod declaration;
+mod error_text;
 mod fallback;
 mod finish;
 mod function;

@@ -1,5 +1,6 @@
 //! With `stream = true`, hands the call on to the stream that the body gives.
 
+use super::error_text::describe;
 use super::function::Expansion;
 use proc_macro2::TokenStream;
 
@@ -34,16 +35,17 @@ impl Expansion<'_> {
             (None, code!(at output => __layout.start(__call, __items, __options, #wrap)))
         } else {
             let (watch, finished) = self.watched();
-            let describe = code!(__returns.error_text());
+            let describe = describe(&code!(__returns), self.function);
             (watch, code!(at output => __layout.finish(#finished, #describe, __options, #wrap)))
         };
+        let describe = describe(&code!(__layout.items()), self.function);
         let restored = &self.arguments.restored;
         code! {
             let __layout = #layout;
             let __kind = __layout.items().kind();
             #watch
             #restored
-            let __options = #classified.for_stream(#timeout, __layout.items().error_text(), #into_error);
+            let __options = #classified.for_stream(#timeout, #describe, #into_error);
             #value
         }
     }

@@ -37,22 +37,31 @@ impl<T, E: Error> Dispatch<0, Result<T, E>> {
     }
 }
 
+/// The macro starts here if the error might wrap a type parameter, whose `Error` impl may need
+/// `'static`. Nearly every concrete type is `Unpin`, and a type parameter seldom is.
+impl<T, E: Error + Unpin> Dispatch<1, Result<T, E>> {
+    #[inline(always)]
+    pub fn error_text(&self) -> Describe<E> {
+        self.at_rank::<0>().error_text()
+    }
+}
+
 /// `anyhow::Error` and `Box<dyn Error>` are not errors themselves, but they point to one.
-impl<T, E: Deref<Target: Error>> Dispatch<1, Result<T, E>> {
+impl<T, E: Deref<Target: Error>> Dispatch<2, Result<T, E>> {
     #[inline(always)]
     pub fn error_text(&self) -> Describe<E> {
         |error| Description::Message(text_with_sources(&&**error))
     }
 }
 
-impl<T, E: Display> Dispatch<2, Result<T, E>> {
+impl<T, E: Display> Dispatch<3, Result<T, E>> {
     #[inline(always)]
     pub fn error_text(&self) -> Describe<E> {
         |error| Description::Message(text_of(error))
     }
 }
 
-impl<T, E: Debug> Dispatch<3, Result<T, E>> {
+impl<T, E: Debug> Dispatch<4, Result<T, E>> {
     #[inline(always)]
     pub fn error_text(&self) -> Describe<E> {
         |error| Description::Debug(text_of(&format_args!("{error:?}")))
@@ -60,7 +69,7 @@ impl<T, E: Debug> Dispatch<3, Result<T, E>> {
 }
 
 /// This rank also serves a return type that is not a `Result`.
-impl<R> Dispatch<4, R> {
+impl<R> Dispatch<5, R> {
     #[inline(always)]
     pub fn error_text<E>(&self) -> Describe<E> {
         |_| Description::Debug(std::any::type_name::<E>().to_owned())
