@@ -19,8 +19,10 @@
 //! After three failures in a row the circuit opens, and calls go straight to the fallback. Five
 //! seconds later one call is let through as a probe, and its success closes the circuit.
 //!
-//! [`circuit_breaker`] lists the options. [`Breaker`] does the same without the attribute, and
-//! [`registry`] finds, watches and reconfigures breakers while the program runs.
+//! Leave out `max_failures` and `reset`, and the breaker tunes itself to the traffic that it sees.
+//!
+//! The [`guide`] is the manual, and [`circuit_breaker`] lists the options. [`Breaker`] does the same
+//! without the attribute. [`registry`] finds, watches and reconfigures breakers while the program runs.
 //!
 //! | Feature | Adds |
 //! | --- | --- |

@@ -146,7 +146,11 @@ mod under_load {
     use tokio::time::{sleep, timeout};
 
     async fn answer_in(db: &Breaker, latency: Duration) -> Result<(), breaker_runtime::Cause<()>> {
-        db.call_async(async { Ok(sleep(latency).await) }).await
+        let body = async {
+            sleep(latency).await;
+            Ok(())
+        };
+        db.call_async(body).await
     }
 
     #[tokio::test(start_paused = true)]

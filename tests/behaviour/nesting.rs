@@ -49,7 +49,8 @@ fn an_outer_call_adds_only_what_its_nested_calls_could_not_see() {
         ("si", DOWN, (0, 0)),
         ("sa", DOWN, (2, 0)),
     ];
-    let shapes: [fn(&Breaker, &dyn Fn() -> Reply); 4] = [
+    type Shape = fn(&Breaker, &dyn Fn() -> Reply);
+    let shapes: [Shape; 4] = [
         |db, body| _ = db.call(body),
         |db, body| _ = at_once(db.call_async(async { body() })),
         |db, body| _ = db.call(|| db.call(body)),

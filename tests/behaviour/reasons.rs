@@ -21,7 +21,8 @@ fn each_way_to_open_has_its_reason_and_its_wait() {
         let _call = hung_call(db);
         clock.advance(secs(6));
     };
-    let ways: [(Reason, u64, &dyn Fn(&Breaker)); _] = [
+    type Way<'a> = &'a dyn Fn(&Breaker);
+    let ways: [(Reason, u64, Way); _] = [
         (Reason::Errors, 5, &|db| fail(db, 1)),
         (Reason::Panics, 5, &|db| assert_unwinds(|| db.call(bug::<Reply>))),
         (Reason::SlowCalls, 5, &|db| db.call(slow).unwrap()),

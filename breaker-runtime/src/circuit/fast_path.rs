@@ -59,13 +59,13 @@ const OPEN: u64 = 0x100_0000;
 const HALF_OPEN: u64 = 0x200_0000;
 /// The count is room for successes, not failures in a row.
 const WINDOWED: u64 = 0x400_0000;
-/// The shortcut ends at the circuit's deadline.
+/// The fast path ends at the circuit's deadline.
 const TIMED: u64 = 0x800_0000;
 /// The machine admits every call itself.
 const WATCHED: u64 = 0x1000_0000;
 /// The count is a [`Rest`].
 const RESTING: u64 = 0x2000_0000;
-/// No shortcut holds: the machine is being changed, or wants to hear everything.
+/// No fast path holds: the machine is being changed, or wants to hear everything.
 pub const ASK_MACHINE: u64 = 0x8000_0000;
 const ONE_COUNT: u64 = 0x1_0000_0000;
 const COUNT: u64 = 0xffff_ffff_0000_0000;
@@ -142,7 +142,7 @@ impl PackedState {
         !self.has(COUNT + ASK_MACHINE + TIMED)
     }
 
-    /// The word after a success, if the shortcut covers one.
+    /// The word after a success, if the fast path covers one.
     #[inline]
     pub fn after_success(self) -> Option<Self> {
         match (self.lets_count(), self.has(WINDOWED)) {
@@ -153,7 +153,7 @@ impl PackedState {
         }
     }
 
-    /// The word after a failure, if the shortcut covers one.
+    /// The word after a failure, if the fast path covers one.
     #[inline]
     pub fn after_failure(self, max_failures: u32) -> Option<Self> {
         if self.has(RESTING) {
