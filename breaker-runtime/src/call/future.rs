@@ -67,7 +67,9 @@ impl<C: AsCircuit, F, T: Timer> AdmitFuture<C, F, T> {
         Self { body: None, timer, circuit: Some(circuit), stage: Stage::Refused(rejection) }
     }
 
-    #[inline]
+    /// This is out of line so that `drop` is small enough to inline, and is free after a call ends.
+    #[cold]
+    #[inline(never)]
     fn cancel(self: Pin<&mut Self>) {
         let mut this = self.project();
         let (mut admission, outcome) = match *this.stage {
