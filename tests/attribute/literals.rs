@@ -43,6 +43,7 @@ renamed!(self {
         format!(r#"{{self}} "{self:?}""#),
         format!("{self}", self = self.id),
         anyhow::anyhow!("{self:?}").to_string(),
+        format!("^self$ {{self}} {}", self.id),
         unchanged!("{self:?}"),
         concat!("{self}", stringify!(self.id)).into(),
         matches!("{__self}", "{self}").to_string(),
@@ -64,6 +65,8 @@ impl Account {
     fn log(&self) -> Reply<()> {
         tracing::info!(self.id, template = "{self}", "at {self:?}");
         tracing::info!(target: "{self}", ?self, self.next = self.id + 1, "{}", self.id);
+        let span = tracing::info_span!("{self}", self.id);
+        assert_eq!(span.metadata().unwrap().fields().to_string(), "{self.id}");
         Ok(())
     }
 }

@@ -14,6 +14,8 @@ enum FormatAt {
     Argument(usize),
     /// After any number of fields, as in `log` and `tracing`.
     AfterFields,
+    /// It takes fields, and its only text is a name, as in a `tracing` span.
+    Nowhere,
 }
 
 fn format_at(name: &Ident) -> Option<FormatAt> {
@@ -25,6 +27,9 @@ fn format_at(name: &Ident) -> Option<FormatAt> {
         "write" | "writeln" | "assert" | "debug_assert" | "ensure" | "log" => FormatAt::Argument(1),
         "assert_eq" | "assert_ne" | "debug_assert_eq" | "debug_assert_ne" => FormatAt::Argument(2),
         "trace" | "debug" | "info" | "warn" | "error" | "event" => FormatAt::AfterFields,
+        "span" | "trace_span" | "debug_span" | "info_span" | "warn_span" | "error_span" => {
+            FormatAt::Nowhere
+        }
         _ => return None,
     })
 }
@@ -35,11 +40,14 @@ pub fn is_formatting_macro(name: &Ident) -> bool {
 
 /// Whether a format string captures the variable `name`.
 pub fn captures(format: &str, name: &Ident) -> bool {
-    let (format, name) = (format.replace("{{", ""), name.unraw());
-    format.match_indices(&name.to_string()).any(|(start, found)| {
-        let (before, after) = (&format[..start], &format[start + found.len()..]);
-        (before.ends_with('{') && after.starts_with(['}', ':'])) || after.starts_with('$')
-    })
+    let (format, name) = (format.replace("{{", ""), name.unraw().to_string());
+    let placeholders = format.split('{').skip(1).filter_map(|rest| rest.split_once('}'));
+    placeholders.map(|(inside, _)| inside.split_once(':').unwrap_or((inside, ""))).any(
+        |(argument, style)| {
+            // A width or a precision is written as `name$`.
+            argument.trim_end() == name || style.contains(&format!("{name}$"))
+        },
+    )
 }
 
 /// Applies `rename` to the input of the macro `name`, and keeps the text that it prints.
@@ -54,7 +62,8 @@ pub fn with_self_renamed(
     let (format, mut renamed) = match format_at(name) {
         None => return rename(input),
         Some(FormatAt::Argument(index)) => (literal_argument(&input, index), rename(input)),
-        Some(FormatAt::AfterFields) => rename_log_call(input, rename),
+        Some(FormatAt::AfterFields) => rename_log_call(input, true, rename),
+        Some(FormatAt::Nowhere) => rename_log_call(input, false, rename),
     };
     let Some(format) = format else { return renamed };
     let this = Ident::new("self", format.span());
@@ -83,6 +92,7 @@ fn string_literal(tree: &TokenTree) -> Option<LitStr> {
 /// Gives the call's format string, if it has one, and the renamed input.
 fn rename_log_call(
     input: TokenStream,
+    takes_format: bool,
     rename: impl Fn(TokenStream) -> TokenStream,
 ) -> (Option<LitStr>, TokenStream) {
     let trees: Vec<TokenTree> = input.into_iter().collect();
@@ -93,7 +103,7 @@ fn rename_log_call(
             piece.split_at(piece.len() - usize::from(piece.last().is_some_and(is_separator)));
         let mut rest = argument;
         if format.is_none() {
-            if let [only] = argument {
+            if let ([only], true) = (argument, takes_format) {
                 format = string_literal(only);
             }
             // A field's name is text, so it keeps its `self`.
