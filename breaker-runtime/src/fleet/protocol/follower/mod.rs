@@ -5,10 +5,13 @@
 //! wait, a replica with calls bids for the next turn, and a lower place outbids a higher one. The
 //! prober is therefore known before the wait ends.
 
+mod bidding;
+mod reporting;
+
 use super::Context;
 use super::clock::{Millis, millis};
-use super::limits::{LATENCY, Limits, MARGIN};
-use super::record::{Outage, Turn};
+use super::limits::{LATENCY, Limits};
+use super::record::Outage;
 use crate::circuit::{FleetGate, LocalEvents};
 use crate::time::Wait;
 use std::time::Duration;
@@ -24,15 +27,17 @@ const MAX_OVERTAKEN: u32 = 2;
 #[derive(Debug)]
 pub struct Follower {
     pub outage_since: Millis,
-    /// Of the latest round that it has seen.
+    /// The start of the latest round that it has seen.
     pub round_started: Millis,
     last_failure: Millis,
     /// The start of the last turn that it had to the end, whether it probed or not.
     last_turn: Millis,
+    /// How many rounds in a row were begun by replicas behind it in line.
     overtaken: u32,
     last_probe: LastProbe,
     /// The start of the turn at which it last began to watch its traffic.
     watched_turn: Millis,
+    /// When it plans to bid.
     bid_at: Option<Millis>,
     /// The last probe that the record told of. A replica with a shorter timeout may replace that
     /// turn, and the two must not keep overwriting each other.
@@ -165,36 +170,6 @@ impl Follower {
         }
     }
 
-    /// The outage as it is after this circuit's probes.
-    pub fn report(
-        &mut self,
-        mut outage: Outage,
-        gate: &FleetGate,
-        backoff: Duration,
-        limits: Limits,
-        context: &Context<'_>,
-    ) -> Outage {
-        let (id, now) = (context.replica.id, context.server_now);
-        let running = outage.turn.filter(|turn| turn.start <= now + BIDDING_GAP && now < turn.end);
-        outage.successes += u64::from(self.unsent.successes);
-        if outage.turn.is_some_and(|turn| turn.replica == id && turn.probing) {
-            self.announced_probe = gate.probe;
-        }
-        // A failure out of turn holds only this replica. Otherwise a sick replica with a short
-        // `reset` could restart the fleet's wait again and again.
-        if now < outage.wait_end || running.is_some_and(|turn| turn.replica != id) {
-            self.unsent.failure = None;
-            return outage;
-        }
-        if let Some(failure) = self.unsent.failure {
-            return Outage { backoff: millis(backoff), ..self.next_round(&outage, failure) };
-        }
-
-        let turn = self.updated_turn(running, gate, limits, context);
-        outage.turn = turn.filter(|_| now < limits.round_end(&outage)).or(outage.turn);
-        outage
-    }
-
     fn next_round(&self, outage: &Outage, failure: FailedProbe) -> Outage {
         Outage {
             round_started: failure.at.max(self.round_started + 1),
@@ -204,90 +179,6 @@ impl Follower {
             turn: None,
             ..*outage
         }
-    }
-
-    /// The outage with this replica's bid in it.
-    pub fn with_bid(&self, outage: &Outage, bid: Turn) -> Outage {
-        // The turn before has ended. If its probe hangs, say so, because its replica may be dead.
-        let hung = outage.turn.filter(|turn| turn.probing).map(|turn| {
-            let at = turn.end.saturating_sub(LATENCY);
-            self.next_round(outage, FailedProbe { at, wait_end: at, place: turn.place })
-        });
-        Outage { turn: Some(bid), ..hung.unwrap_or(*outage) }
-    }
-
-    /// The turn as it is after this circuit's probes, if they change it. A replica whose hold has
-    /// ended has no `own_turn`, but still tells the others of its probe.
-    fn updated_turn(
-        &self,
-        own_turn: Option<Turn>,
-        gate: &FleetGate,
-        limits: Limits,
-        context: &Context<'_>,
-    ) -> Option<Turn> {
-        let (id, now) = (context.replica.id, context.server_now);
-        let probe = gate.probe.filter(|_| self.last_probe != LastProbe::NotStarted).map(|probe| {
-            let (start, end) = (context.clock.to_server(probe.start), overdue_at(probe, context));
-            Turn { replica: id, place: self.last_failure, start, end, probing: true }
-        });
-        match (probe, own_turn) {
-            (Some(_), _) if gate.probe == self.announced_probe => None,
-            (Some(probe), _) => Some(probe).filter(|probe| probe.start >= self.round_started),
-            (None, Some(turn)) if self.unsent.probe_not_started => {
-                Some(Turn { end: now, probing: false, ..turn })
-            }
-            // The probe succeeded, and closing takes more of them.
-            (None, Some(turn)) if turn.probing || self.unsent.successes > 0 => {
-                Some(Turn { start: now, end: now + limits.turn + LATENCY, probing: false, ..turn })
-            }
-            (None, _) => None,
-        }
-    }
-
-    /// The turn that this replica should claim now. `own_wait` is its circuit's.
-    pub fn bid(
-        &mut self,
-        outage: &Outage,
-        gate: &mut FleetGate,
-        own_wait: Option<Wait>,
-        limits: Limits,
-        context: &mut Context<'_>,
-    ) -> Option<Turn> {
-        let (id, now) = (context.replica.id, context.server_now);
-        let place = self.last_failure.max(self.last_turn);
-        let ready_at = own_wait.map_or(0, |wait| context.clock.to_server(wait.end()));
-        let start = match outage.turn.filter(|turn| now < turn.end) {
-            Some(turn) => Some(turn.start).filter(|start| {
-                turn.replica != id && place < turn.place && now + BIDDING_GAP < *start
-            }),
-            None => Some(outage.wait_end.max(now + LATENCY)),
-        };
-        let can_probe = !self.acts_alone() && gate.probe.is_none();
-        let Some(start) = start.filter(|start| {
-            can_probe && ready_at <= start + LATENCY && *start < limits.round_end(outage)
-        }) else {
-            self.bid_at = None;
-            return None;
-        };
-
-        if self.bid_at.is_none() {
-            let busy_at = gate.traffic.busy_at.map(|time| context.clock.to_server(time));
-            if busy_at.is_none_or(|busy_at| now > busy_at + limits.turn + MARGIN) {
-                gate.traffic.watch(context.now);
-                return None;
-            }
-            // Bids are spread over time. Most replicas hear a bid that they cannot beat, and
-            // never send their own.
-            self.bid_at = Some(now + context.random.u64(..=(start - BIDDING_GAP - now) / 2));
-        }
-        let end = start + limits.turn + LATENCY;
-        (self.bid_at <= Some(now)).then_some(Turn {
-            replica: id,
-            place,
-            start,
-            end,
-            probing: false,
-        })
     }
 
     /// When the passing of time next gives this follower something to do.
