@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use breaker_runtime::tower::BreakerLayer;
-use breaker_runtime::{Breaker, Cause, Mode, State};
+use breaker_runtime::{Breaker, BreakerError, Cause, Mode, State};
 use std::future::{Ready, pending, ready};
 use std::pin::pin;
 use std::sync::atomic::AtomicUsize;
@@ -135,18 +135,19 @@ fn no_kind_of_refusal_keeps_a_reservation() {
 }
 
 #[test]
-fn a_circuit_that_closes_after_poll_ready_still_waits_for_the_inner_service() {
+fn if_the_circuit_closes_after_poll_ready_a_request_goes_only_to_a_service_that_is_ready() {
     let (db, inner) = (fixed(), limited());
     let (busy, mut service) = (occupy(&inner), BreakerLayer::new(db.clone()).layer(inner).clone());
-    db.trip();
-    assert!(is_ready(&mut service));
-    db.close();
-    assert!(is_ready(&mut service), "a service that was ready stays so");
-    let response = started(service.call("a"));
-    assert!(!is_ready(&mut service));
+    let mut request = || {
+        db.trip();
+        assert!(is_ready(&mut service));
+        db.close();
+        assert!(is_ready(&mut service), "a service that was ready stays so");
+        at_once(service.call("a"))
+    };
+    assert!(matches!(request(), Err(Cause::Breaker(BreakerError::Saturated { .. }))));
     drop(busy);
-    assert_eq!(at_once(response), Ok(()));
-    assert_eq!(totals(&db), "successes=1 opened=1");
+    assert_eq!(request(), Ok(()));
 }
 
 #[test]
@@ -175,12 +176,12 @@ fn a_readiness_error_reaches_a_deferred_request_and_is_not_counted() {
     *readiness.lock().unwrap() = Poll::Ready(DOWN);
     assert_eq!(at_once(service.call("a")), Err(Cause::Failed("down")));
 
-    // With a clone, the request meets the error while it waits in its future.
-    let mut service = service.clone();
+    // With keys and a clone, the request meets the error while it waits in its future.
+    let layer = BreakerLayer::new(db.clone()).key(by_key);
+    let mut service = layer.layer(service.into_inner()).clone();
     *readiness.lock().unwrap() = Poll::Pending;
-    db.trip();
+    db.for_key("b").trip();
     assert!(is_ready(&mut service));
-    db.close();
     let response = started(service.call("a"));
     *readiness.lock().unwrap() = Poll::Ready(DOWN);
     assert_eq!(at_once(response), Err(Cause::Failed("down")));
@@ -297,6 +298,32 @@ async fn an_inner_box_error_works_inside_a_spawned_task() {
     let mut service = BreakerLayer::new(fixed()).into_error().layer(inner);
     let task = tokio::spawn(async move { service.ready().await?.call(Ok(7)).await });
     assert_eq!(task.await.unwrap().unwrap(), 7);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_boxed_service_under_towers_adapters_works_inside_a_spawned_task() {
+    use tower::{BoxError, timeout::Timeout, util::BoxCloneService};
+    let boxed = BoxCloneService::new(service_fn(async |number: u8| Ok::<u8, BoxError>(number)));
+    let (timed, mapped) = (Timeout::new(boxed.clone(), secs(1)), boxed.map_err(|error| error));
+    let mut keyed = BreakerLayer::new(fixed()).key(|number: &u8| *number).layer(timed.clone());
+    let mut timed = BreakerLayer::new(fixed()).layer(timed);
+    let mut mapped = BreakerLayer::new(fixed()).layer(mapped);
+    std::future::poll_fn(|context| timed.poll_ready(context)).await.unwrap();
+    std::future::poll_fn(|context| keyed.poll_ready(context)).await.unwrap();
+    let task = tokio::spawn(async move {
+        let first = mapped.ready().await.unwrap().call(1).await.unwrap();
+        first + timed.call(2).await.unwrap() + keyed.call(4).await.unwrap()
+    });
+    assert_eq!(task.await.unwrap(), 7);
+}
+
+#[tokio::test(start_paused = true)]
+async fn without_keys_the_future_may_outlive_a_borrowed_request() {
+    let inner = service_fn(|text: &str| ready(std::io::Result::Ok(text.len())));
+    let mut service = BreakerLayer::new(fixed()).layer(inner);
+    let text = String::from("abc");
+    let response = service.ready().await.unwrap().call(&text);
+    assert_eq!(tokio::spawn(response).await.unwrap().unwrap(), 3);
 }
 
 #[cfg(any(feature = "test-util", feature = "tokio"))]

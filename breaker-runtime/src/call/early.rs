@@ -13,9 +13,9 @@ impl<C: AsCircuit> Call<C> {
     pub(crate) fn start<L: MaybeTimeout, S, F>(
         self,
         timeout: L,
-        service: &mut S,
-        body: impl FnOnce(&mut S) -> F,
-        on_refusal: impl FnOnce(&mut S),
+        service: S,
+        body: impl FnOnce(S) -> F,
+        on_refusal: impl FnOnce(S),
     ) -> AdmitFuture<C, F, L::Timer> {
         let (circuit, timer) = (self.0, timeout.timer());
         match Admission::request(&circuit, timer.timeout()) {

@@ -1,11 +1,16 @@
 //! Finds the circuit of a request.
 
+use super::deferred::HeldRequest;
 use crate::breaker::Breaker;
 use crate::call::{Call, Unset};
 use crate::circuit::CircuitRef;
+use std::convert::Infallible;
 use std::fmt::Display;
+use tower_service::Service;
 
 pub type OwnedCall = Call<CircuitRef<'static>>;
+
+type Hold<S, Request, Held> = fn(S, Request) -> Held;
 
 /// Picks a request's circuit. It is [`Unset`] for no key, a closure, or a [`KeyRef`].
 ///
@@ -15,11 +20,23 @@ pub trait KeyOf<Request> {
     const IS_KEYED: bool = true;
 
     #[doc(hidden)]
+    type Held<S: Service<Request>>: HeldRequest<S::Future, S::Error>;
+
+    /// Gives the function that makes a `Held`, if this kind of layer holds requests.
+    #[doc(hidden)]
+    fn hold<S: Service<Request>>() -> Option<Hold<S, Request, Self::Held<S>>>;
+
+    #[doc(hidden)]
     fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall;
 }
 
 impl<Request> KeyOf<Request> for Unset {
     const IS_KEYED: bool = false;
+    type Held<S: Service<Request>> = Infallible;
+
+    fn hold<S: Service<Request>>() -> Option<Hold<S, Request, Infallible>> {
+        None
+    }
 
     #[inline(always)]
     fn call(&self, breaker: &Breaker, _: &Request) -> OwnedCall {
@@ -28,6 +45,12 @@ impl<Request> KeyOf<Request> for Unset {
 }
 
 impl<Request, D: Display, G: Fn(&Request) -> D> KeyOf<Request> for G {
+    type Held<S: Service<Request>> = (S, Request);
+
+    fn hold<S: Service<Request>>() -> Option<Hold<S, Request, (S, Request)>> {
+        Some(|inner, request| (inner, request))
+    }
+
     #[inline(always)]
     fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall {
         Call(breaker.keyed_circuit(&self(request)))
@@ -39,6 +62,12 @@ impl<Request, D: Display, G: Fn(&Request) -> D> KeyOf<Request> for G {
 pub struct KeyRef<G>(pub(super) G);
 
 impl<Request, D: Display + ?Sized, G: Fn(&Request) -> &D> KeyOf<Request> for KeyRef<G> {
+    type Held<S: Service<Request>> = (S, Request);
+
+    fn hold<S: Service<Request>>() -> Option<Hold<S, Request, (S, Request)>> {
+        Some(|inner, request| (inner, request))
+    }
+
     #[inline(always)]
     fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall {
         Call(breaker.keyed_circuit(self.0(request)))

@@ -18,6 +18,7 @@
 //!
 //! The manual explains [readiness and errors](crate::guide::direct#the-tower-layer).
 
+mod deferred;
 mod error_type;
 mod future;
 mod inner;

@@ -1,6 +1,7 @@
 //! The service: when it is ready, and how it starts a call.
 
-use super::future::{Deferred, Guarded, Waiting};
+use super::deferred::{Deferred, Waiting};
+use super::future::Guarded;
 use super::inner::InnerService;
 use super::key::OwnedCall;
 use super::wait::ReadinessWait;
@@ -96,36 +97,28 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
         &mut self,
         call: OwnedCall,
         request: Request,
-    ) -> Box<Deferred<S, Request, L>>
+    ) -> Box<Deferred<S::Future, S::Error, K::Held<S>, L>>
     where
         S: Service<Request>,
+        K: KeyOf<Request>,
     {
         self.is_deferred = false;
         let Guard { ref breaker, timeout, .. } = self.layer.guard;
         let wait = self.wait.take();
-        let decided = match call.rejection_if_open(timeout) {
-            Some(rejection) => Ok(self.refuse(call, rejection)),
-            None => match self.inner.take() {
-                Some(inner) => {
-                    let wait = wait.unwrap_or_else(|| ReadinessWait::start(breaker, timeout));
-                    return Box::new(Deferred::Waiting(Waiting {
-                        inner,
-                        request,
-                        call,
-                        wait,
-                        timeout,
-                    }));
-                }
-                // The request cannot wait, so it goes through only if the service is ready now.
-                None => {
-                    match self.inner.get_mut().poll_ready(&mut Context::from_waker(Waker::noop())) {
-                        Poll::Ready(result) => result.map(|()| self.call_ready(call, request)),
-                        Poll::Pending => Ok(self.refuse(call, Rejection::Saturated)),
-                    }
-                }
-            },
-        };
-        Box::new(Deferred::Decided(decided))
+        if let Some(rejection) = call.rejection_if_open(timeout) {
+            return Box::new(Deferred::Decided(Ok(self.refuse(call, rejection))));
+        }
+        if let Some((hold, inner)) = K::hold().and_then(|hold| Some((hold, self.inner.take()?))) {
+            let wait = wait.unwrap_or_else(|| ReadinessWait::start(breaker, timeout));
+            let held = hold(inner, request);
+            return Box::new(Deferred::Waiting(Waiting { held, call, wait, timeout }));
+        }
+        // The request cannot wait, so it goes through only if the service is ready now.
+        let readiness = self.inner.get_mut().poll_ready(&mut Context::from_waker(Waker::noop()));
+        Box::new(Deferred::Decided(match readiness {
+            Poll::Ready(result) => result.map(|()| self.call_ready(call, request)),
+            Poll::Pending => Ok(self.refuse(call, Rejection::Saturated)),
+        }))
     }
 
     fn refuse<F>(&mut self, call: OwnedCall, rejection: Rejection) -> Guarded<F, L> {
@@ -144,7 +137,7 @@ where
 {
     type Response = S::Response;
     type Error = E::Error;
-    type Future = ResponseFuture<S, Request, R, L, E>;
+    type Future = ResponseFuture<S::Future, S::Error, R, L, E, K::Held<S>>;
 
     #[inline(always)]
     fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
