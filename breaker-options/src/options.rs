@@ -274,12 +274,12 @@ impl Options {
 
 /// # Errors
 ///
-/// The name is blank.
+/// The name is blank, or is the wildcard of overrides.
 pub fn check_name(name: &str) -> Result<(), &'static str> {
-    if name.trim().is_empty() {
-        Err("`name` is blank; give one that says what the breaker guards")
-    } else {
-        Ok(())
+    match name.trim() {
+        "" => Err("`name` is blank; give one that says what the breaker guards"),
+        "*" => Err("`name` cannot be \"*\", because that means every breaker in overrides"),
+        _ => Ok(()),
     }
 }
 

@@ -111,5 +111,8 @@ fn given_options_win_over_the_base() {
 
 #[test]
 fn a_name_is_not_blank() {
-    assert_eq!(["", " \n", "a"].map(|name| check_name(name).is_ok()), [false, false, true]);
+    assert_eq!(
+        ["", " \n", "*", "a"].map(|name| check_name(name).is_ok()),
+        [false, false, false, true]
+    );
 }

@@ -266,6 +266,20 @@ async fn a_wait_that_outlasts_the_timeout_is_saturated_and_keeps_no_place_in_the
 
 #[cfg(feature = "tokio")]
 #[tokio::test(start_paused = true)]
+async fn a_wait_that_its_caller_gave_up_does_not_shorten_a_later_one() {
+    let inner = limited();
+    let _busy = occupy(&inner);
+    let mut service = BreakerLayer::new(fixed()).timeout(secs(5)).layer(inner);
+    assert!(tokio::time::timeout(secs(1), service.ready()).await.is_err());
+    tokio::time::sleep(secs(5)).await;
+
+    let start = tokio::time::Instant::now();
+    assert!(stopped(service.oneshot("a").await).is_saturated());
+    assert_eq!(start.elapsed(), secs(5));
+}
+
+#[cfg(feature = "tokio")]
+#[tokio::test(start_paused = true)]
 async fn time_in_the_queue_does_not_shorten_the_dependencys_timeout() {
     let db = breaker(|b| b.max_failures(1).slow_call(secs(4)));
     let inner = ConcurrencyLimit::new(

@@ -147,8 +147,8 @@ impl Builder {
             "`timeout` belongs to a call, not to its breaker; give it to `guard().timeout(…)`, the layer or the attribute"
         });
         let settings = self.options.without(Setting::Timeout);
-        let blank_name = breaker_options::check_name(&self.name).err();
-        let causes = blank_name.into_iter().chain(timeout).chain(settings.broken_rules());
+        let bad_name = breaker_options::check_name(&self.name).err();
+        let causes = bad_name.into_iter().chain(timeout).chain(settings.broken_rules());
         ConfigError::check(causes.map(|cause| ConfigError::problem(&self.name, cause)).collect())
     }
 

@@ -31,6 +31,7 @@ impl<C: AsCircuit> Call<C> {
     }
 
     /// Gives the rejection if the circuit is open. A half-open circuit is left to real admission.
+    #[inline(never)]
     pub(crate) fn rejection_if_open(&self, timeout: impl MaybeTimeout) -> Option<Rejection> {
         let circuit = &*self.0;
         match circuit.core.flags.read().mode() {

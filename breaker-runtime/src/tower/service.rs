@@ -10,7 +10,7 @@ use crate::breaker::{Breaker, Guard};
 use crate::call::{Call, Classifiers, MaybeTimeout, NoTimeout, Rejection, Rules, Unset};
 use crate::circuit::Waiters;
 use crate::error::Cause;
-use crate::observe::Mode;
+use crate::observe::{Mode, State};
 use std::fmt;
 use std::task::{Context, Poll, Waker};
 use tower_service::Service;
@@ -61,6 +61,7 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
     #[inline(never)]
     fn wait_or_defer(&mut self, is_keyed: bool, context: &mut Context<'_>) -> Poll<()> {
         let Guard { breaker, timeout, .. } = &self.layer.guard;
+        self.wait.take_if(|wait| wait.was_abandoned());
         let wait = self.wait.get_or_insert_with(|| ReadinessWait::start(breaker, *timeout));
         // A request for a closed key must go on waiting in its response future, which needs a clone.
         self.is_deferred = wait.has_timed_out(context)
@@ -70,14 +71,16 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
     }
 
     /// Whether the next request would be refused now, whatever its key.
-    #[inline(never)]
+    #[inline(always)]
     fn will_refuse(&self, is_keyed: bool) -> bool {
         let Guard { breaker, timeout, .. } = &self.layer.guard;
         let circuit = breaker.circuit();
+        let flags = circuit.core.flags.read();
         if is_keyed {
-            return circuit.core.flags.read().mode() == Mode::ForcedOpen;
+            return flags.mode() == Mode::ForcedOpen;
         }
-        Call(circuit).rejection_if_open(*timeout).is_some()
+        let is_healthy = flags.is_clear() && circuit.last_state() == State::Closed;
+        !is_healthy && Call(circuit).rejection_if_open(*timeout).is_some()
     }
 
     /// Asks for admission, and calls the inner service, which must be ready.
