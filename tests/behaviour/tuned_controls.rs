@@ -59,6 +59,22 @@ fn callers_that_retry_in_a_tight_loop_send_a_dead_dependency_few_calls() {
 }
 
 #[test]
+fn a_lone_caller_that_is_stuck_in_each_probe_is_not_taken_for_sparse_traffic() {
+    let (clock, db) = (sandbox(), tuned());
+    for _ in 0..50 {
+        match db.acquire() {
+            Ok(permit) => {
+                clock.advance(secs(1));
+                permit.failure();
+            }
+            Err(refusal) => clock.advance(refusal.retry_after().unwrap()),
+        }
+    }
+    assert!(db.snapshot().retry_after <= Some(secs(2)), "{:?}", db.snapshot());
+    assert!(db.snapshot().failures > 20);
+}
+
+#[test]
 fn sleeping_for_retry_after_is_enough_and_no_wait_is_above_30_seconds() {
     let (clock, db) = (sandbox(), tuned());
     assert_opens_on(&db, 5);

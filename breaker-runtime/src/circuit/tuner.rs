@@ -26,7 +26,7 @@ use super::machine::{Decision, MAX_IMPOSED_WAIT};
 use crate::time::Time;
 use arrivals::Arrivals;
 use calls::{Call, Calls};
-use latency::{Latency, QUEUE_SHARE};
+use latency::Latency;
 use pace::Pace;
 use std::time::Duration;
 
@@ -82,9 +82,8 @@ struct History {
     crowding: f64,
     /// The highest recent load at which a call succeeded.
     peak_load: f64,
-    /// The waits of this outage so far, and when the first one began.
+    /// The waits of this outage so far.
     waits: u32,
-    outage_start: f64,
     /// Probes that each left a thread hanging, when many hung already. Each doubles the wait.
     stranded_probes: u32,
     /// How often in this outage the limit was raised and mostly errors followed.
@@ -369,11 +368,8 @@ const STEADY_WAIT: f64 = 2.0;
 const SPARSE_GAP: f64 = 0.4;
 /// Sparse traffic waits for up to this many calls, which suits an outage of about 100 calls.
 const SPARSE_CALLS_PER_WAIT: f64 = 12.0;
-/// A good probe may be luck, so it starts a budget of only 1. But a return to probing refuses a
-/// whole round trip of calls, so it adds this share of those, up to `FULL_BUDGET / 2`.
-const BUDGET_PER_WAITING_CALL: f64 = 0.05;
-/// After an overload, the limit starts again where it was, but within this range.
-const LIMIT_AFTER_OVERLOAD: (f64, f64) = (0.25, 1.0);
+/// A good probe may be luck, so a few failures after it open the circuit again.
+const BUDGET_AFTER_PROBE: f64 = 1.0;
 
 /// Waiting and probing.
 impl Tuner {
@@ -385,9 +381,6 @@ impl Tuner {
 
     /// Starts the next wait as of `start`, and gives what is left of it.
     fn start_wait(&mut self, start: f64) -> Duration {
-        if !self.is_in_outage() {
-            self.history.outage_start = start;
-        }
         (self.history.waits, self.history.lead) = (self.history.waits.saturating_add(1), 0);
         let left = (start + self.wait() - self.now).max(SHORTEST_STEP);
         self.refuse_for(left);
@@ -404,7 +397,7 @@ impl Tuner {
             let doubled = self.longest_wait() * f64::from(self.history.stranded_probes).exp2();
             return doubled.min(MAX_IMPOSED_WAIT.as_secs_f64());
         }
-        let gap = self.arrivals.gap();
+        let gap = self.arrivals.gap_while_open();
         // The first opening may be a false alarm, which steady traffic can check at little cost.
         let steps = self.history.waits.saturating_sub((gap < SPARSE_GAP).into());
         let step = (gap * CALLS_PER_STEP).max(SHORTEST_STEP);
@@ -412,7 +405,7 @@ impl Tuner {
     }
 
     fn longest_wait(&self) -> f64 {
-        let gap = self.arrivals.gap();
+        let gap = self.arrivals.gap_while_open();
         if gap < SPARSE_GAP { STEADY_WAIT } else { (gap * SPARSE_CALLS_PER_WAIT).min(LONGEST_WAIT) }
     }
 
@@ -436,10 +429,7 @@ impl Tuner {
 
     fn resume(&mut self, probe: Call) -> Decision {
         let took = self.now - probe.start;
-        let (least, most) = LIMIT_AFTER_OVERLOAD;
-        let limit = if self.latency.has_queue { self.limit.clamp(least, most) } else { most };
-        let extra = (BUDGET_PER_WAITING_CALL * self.arrivals.demand(took)).min(FULL_BUDGET / 2.0);
-        let decision = self.start_limiting(limit + self.calls.count(), 1.0 + extra);
+        let decision = self.start_limiting(self.calls.count() + 1.0, BUDGET_AFTER_PROBE);
         if !self.latency.has_queue {
             self.history.peak_load = 1.0;
         }
@@ -456,8 +446,8 @@ const TRUSTED_LEAD: i32 = 8;
 /// It must also have seen this many successes, so that it does not close by luck.
 const TIME_TO_CLOSE: f64 = 3.0;
 const ROUNDS_TO_CLOSE: f64 = 8.0;
-/// How hard the limit is raised and cut. Results come a round trip late, so more would oscillate.
-const STEERING: (f64, f64) = (0.25, 0.375);
+/// How hard the limit is steered. Results come a round trip late, so more would oscillate.
+const STEERING: f64 = 0.3;
 /// The limit doubles in a round trip. Once a queue is proved, it rises by this share at the most.
 const CAREFUL_RISE: f64 = 0.2;
 /// Latency grows at most as fast as load. So the limit may exceed a call's load by the factor that
@@ -476,12 +466,6 @@ const LIGHT_LOAD: f64 = 0.1;
 const FULL_QUEUE: f64 = 0.7;
 /// After an outage, the first round of calls assumes a capacity of this share of the traffic.
 const CAUTIOUS_CAPACITY: f64 = 0.15;
-/// After errors that lasted no longer than this, the capacity is assumed to be unharmed.
-const BLIP: f64 = 10.0;
-/// After more waits than this, one success may be luck, and a leap needs a lead of this many.
-const CREDIBLE: u8 = 3;
-/// Waiting for that lead costs too much if calls take longer than this.
-const SLOW_ROUND_TRIP: f64 = 0.2;
 
 /// Limiting the calls in flight.
 impl Tuner {
@@ -507,7 +491,9 @@ impl Tuner {
             self.latency.record_light_load(call, self.now - call.start);
         }
         if self.steer(call) > 0.0 {
-            self.leap(call);
+            if std::mem::take(&mut self.may_leap) {
+                self.leap(call);
+            }
             self.history.peak_load -= PEAK_DECAY * (self.history.peak_load / HEADROOM.1).min(1.0);
         }
         self.history.peak_load = self.history.peak_load.max(call.load);
@@ -528,7 +514,7 @@ impl Tuner {
         self.history.timed_out = answer == Answer::Timeout;
         self.history.lead = self.history.lead.saturating_sub(1);
         if answer == Answer::Timeout {
-            self.latency.record_timeout(call);
+            self.latency.record_timeout(call, self.budget < 1.0);
             if self.latency.fullness(call) > FULL_QUEUE {
                 self.steer(call);
             }
@@ -553,17 +539,15 @@ impl Tuner {
     fn steer(&mut self, call: Call) -> f64 {
         let took = self.now - call.start;
         self.latency.move_floor(took, self.used_limit());
-        let spare_room = 1.0 / self.latency.fullness(call) - 1.0;
         let has_queue = self.latency.has_queue;
-        let change = if spare_room >= 0.0 {
-            (STEERING.0 * spare_room).min(if has_queue { CAREFUL_RISE } else { 1.0 })
-        } else {
+        let spare_room = 1.0 / self.latency.fullness(call) - 1.0;
+        let change = (STEERING * spare_room).min(if has_queue { CAREFUL_RISE } else { 1.0 });
+        if change < 0.0 {
             // A limit that is not in use must come down to what is, or a cut would do nothing.
             let load = if has_queue { call.load } else { self.history.peak_load };
             let in_use = self.calls.count().max(load) + 1.0;
             self.limit = self.limit.min(in_use).min(FULL_DEMAND * self.arrivals.demand(took));
-            STEERING.1 * spare_room
-        };
+        }
         let headroom = SAFE_LATENCY * self.latency.deadline(call) / took;
         if change < 0.0 || self.limit < call.load * headroom.clamp(HEADROOM.0, HEADROOM.1) {
             self.limit = (self.limit + change * self.limit.min(1.0)).max(LOWEST_LIMIT);
@@ -573,22 +557,12 @@ impl Tuner {
 
     /// Doubling from one call would take a dozen round trips where thousands are in flight.
     fn leap(&mut self, call: Call) {
-        let History { timed_out, waits, lead, outage_start, peak_load, .. } = self.history;
-        let (took, deadline) = (self.now - call.start, self.latency.deadline(call));
-        let was_hung = timed_out && took < self.latency.last_failure;
-        let is_credible = waits <= CREDIBLE.into()
-            || lead >= CREDIBLE.into()
-            || (!was_hung && took > SLOW_ROUND_TRIP);
-        let may_be_queued =
-            was_hung && took > QUEUE_SHARE * deadline && self.latency.samples < CREDIBLE.into();
-        if !self.may_leap || !is_credible || may_be_queued {
-            return;
-        }
-        let is_blip = !was_hung && self.now - outage_start < BLIP;
-        let safe_share = if is_blip { FULL_DEMAND } else { CAUTIOUS_CAPACITY * deadline / took };
+        let took = self.now - call.start;
+        // If the capacity is as assumed, the queue from these calls stays short of the timeout.
+        let safe_share = CAUTIOUS_CAPACITY * self.latency.deadline(call) / took;
         let target = safe_share.min(FULL_DEMAND) * self.arrivals.demand(took);
-        let cap = if self.latency.has_queue { peak_load / 2.0 } else { f64::INFINITY };
-        (self.limit, self.may_leap) = (self.limit.max(target.min(cap)), false);
+        let cap = if self.latency.has_queue { self.history.peak_load / 2.0 } else { f64::INFINITY };
+        self.limit = self.limit.max(target.min(cap));
     }
 }
 
@@ -599,17 +573,19 @@ const PROOF_OF_SHEDDING: f64 = 15.0;
 /// So many relapses in one outage are rare at 30% errors.
 const RELAPSES_TO_PACE: u32 = 4;
 /// Finding a pace by trial takes about a hundred calls. With longer gaps, that costs too much.
-const DENSE_GAP: f64 = 0.15;
+const DENSE_GAP: f64 = 0.04;
 /// The first pace is the rate of successes, but at least this share of the demand.
 const LOWEST_FIRST_PACE: f64 = 0.2;
 /// If failures lead by this much even at that pace, the dependency is down and not busy.
 const HOPELESS_LEAD: i32 = -6;
+/// A rest between calls may be longer than a wait only up to this many round trips.
+const LONGEST_REST: f64 = 4.0;
 
 /// Spacing calls out.
 impl Tuner {
     fn next_spaced_call(&mut self) -> f64 {
         let rest = if self.limit < 1.0 { self.latency.floor / self.limit } else { 0.0 };
-        let rest = rest.min(self.longest_wait().max(self.latency.mean / LIMIT_AFTER_OVERLOAD.0));
+        let rest = rest.min(self.longest_wait().max(self.latency.mean * LONGEST_REST));
         let gap = self.pace.as_mut().map_or(0.0, Pace::record_start).max(rest).min(LONGEST_WAIT);
         self.pace.take_if(|pace| pace.is_needless(self.arrivals.gap()));
         // Callers come at random, so one call that comes late lets the next one come early.
@@ -630,6 +606,9 @@ impl Tuner {
 
     fn start_pacing(&mut self) -> Decision {
         let rate = (1.0 - self.history.failing).max(LOWEST_FIRST_PACE) / self.arrivals.gap();
+        // Callers that retry inflate the demand. The load that was served shows the rate too.
+        let load = self.history.peak_load.max(self.calls.count() + 1.0);
+        let rate = rate.min(FULL_DEMAND * load / self.latency.mean);
         self.pace = Some(Pace::new(rate, self.latency.last_failure));
         (self.history.crowding, self.history.lead) = (0.0, 0);
         self.start_limiting(f64::INFINITY, FULL_BUDGET)

@@ -12,6 +12,8 @@ const CHANCE_RUN: f64 = 4.0;
 const NEGLIGIBLE: f64 = 0.05;
 /// No call can come much more than one deviation early, and one long pause must not outweigh all.
 const CLOSENESS_RANGE: (f64, f64) = (-5.0, 1.0);
+/// Calls at random times come one mean gap after a wait ends, and seldom this many times sooner.
+const EAGERNESS: f64 = 8.0;
 /// The mean gap is never taken as less, so that dividing by it is safe.
 const SHORTEST_GAP: f64 = 1e-6;
 
@@ -25,12 +27,18 @@ pub struct Arrivals {
     run: f64,
     longest_run: f64,
     last_failure: f64,
+    wait_end: Option<f64>,
+    /// How long after the end of a wait the next call comes, as a short average.
+    lateness: Option<f64>,
 }
 
 impl Arrivals {
     /// Gives the call's closeness. `is_alone` says that no other call is in flight.
     pub fn record(&mut self, now: f64, is_alone: bool) -> f64 {
         let gap = (now - std::mem::replace(&mut self.last, now)).max(0.0);
+        if let Some(late) = self.wait_end.take().map(|end| (now - end).max(0.0)) {
+            self.lateness = Some(self.lateness.map_or(late, |old| old.midpoint(late)));
+        }
         self.run = if gap > self.mean_gap / 2.0 { 1.0 } else { self.run + 1.0 };
         self.longest_run = (self.longest_run * BURST_MEMORY).max(self.run).min(LARGEST_BURST);
 
@@ -54,12 +62,19 @@ impl Arrivals {
 
     /// An open circuit refuses calls without telling the tuner, so its wait belongs to no gap.
     pub fn skip_wait(&mut self, now: f64, wait: f64) {
+        self.wait_end = Some(now + wait);
         self.last = self.last.min(now) + wait;
     }
 
     /// The mean time from one call to the next.
     pub fn gap(&self) -> f64 {
         self.mean_gap.max(SHORTEST_GAP)
+    }
+
+    /// The gap between refused calls. A lone caller that is stuck in each probe seems sparse, but
+    /// shows that it is not by coming back as soon as a wait ends.
+    pub fn gap_while_open(&self) -> f64 {
+        self.lateness.map_or(self.gap(), |lateness| self.gap().min(EAGERNESS * lateness))
     }
 
     /// The size of recent bursts, or 0 for steady traffic.

@@ -4,7 +4,7 @@ use super::calls::Call;
 
 /// The queue may take this share of the time between the base latency and the timeout. The rest
 /// is room for slow calls, and for replicas that raise their limits at the same moment.
-pub const QUEUE_SHARE: f64 = 0.4;
+const QUEUE_SHARE: f64 = 0.4;
 /// The averages cover this many calls. That is enough to be steady, and soon reached.
 const MEMORY: f64 = 12.0;
 /// A mean of no more calls than this may be far too low, so it is not kept as the base.
@@ -74,11 +74,12 @@ impl Latency {
 
     /// Looks for proof of a queue. With many replicas the queue may never have been empty, so the
     /// base may have included some of it, and is then lowered.
-    pub fn record_timeout(&mut self, call: Call) {
+    pub fn record_timeout(&mut self, call: Call, most_calls_fail: bool) {
         self.timeouts_in_a_row += 1.0;
         let Some(fastest) = self.fastest else { return };
         let has_risen = self.floor > NORMAL_SPREAD * fastest + self.jitter;
-        if has_risen && self.timeouts_in_a_row >= 2.0 + OVERFLOW_RUN * call.load {
+        let is_long_run = self.timeouts_in_a_row >= 2.0 + OVERFLOW_RUN * call.load;
+        if has_risen && (is_long_run || most_calls_fail) {
             (self.base, self.has_queue) = (self.base.min(fastest), true);
         }
     }
