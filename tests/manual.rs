@@ -20,6 +20,7 @@ pages! {
     platforms "../breaker-runtime/docs/platforms.md"
     testing "../breaker-runtime/docs/testing.md"
     choosing "../breaker-runtime/docs/choosing.md"
+    self_tuning "../breaker-runtime/docs/self-tuning.md"
     fleet "../breaker-runtime/docs/fleet.md"
     errors "../breaker-runtime/docs/errors.md"
     limits "../breaker-runtime/docs/limits.md"

@@ -23,6 +23,7 @@ pages! {
     options "options.md"
     platforms "platforms.md"
     recipes "recipes.md"
+    self_tuning "self-tuning.md"
     testing "testing.md"
     timeouts "timeouts.md"
 }
