@@ -52,6 +52,7 @@ const OTHER_SPELLINGS: &[(&str, &[&str])] = &[
     ("timeout", &["calltimeout", "timeoutduration", "deadline"]),
     ("fallback", &["fallbackmethod", "fallbackaction"]),
     ("failure_if", &["recordresult", "recordresultpredicate", "shouldhandle", "definefailurefn"]),
+    ("success_if", &["issuccessful"]),
     ("ignore", &["ignoreexceptions", "ignoreexception", "exceptionallowlist"]),
     ("open_for", &["breakdurationgenerator", "retryafter"]),
 ];

@@ -229,3 +229,36 @@ async fn a_timeout_drops_the_body_inside_the_call_and_before_the_fallback() {
     assert_eq!(report(&7.into()).await, Ok(7));
     assert_eq!(DATABASE.snapshot().failures_in_a_row, 1);
 }
+
+#[tokio::test]
+async fn each_exit_of_a_generic_boxed_future_is_guarded() {
+    #[circuit_breaker(max_failures = 9)]
+    fn exits<T: Default>(exit: &u8) -> BoxFuture<'_, Reply<T>> {
+        let is = |wanted| {
+            if *exit == wanted {
+                return true;
+            }
+            false
+        };
+        if is(0) {
+            return Box::pin(async { down() });
+        }
+        let Some(rest) = exit.checked_sub(2) else { return async { down() }.boxed() };
+        match rest {
+            0 => Box::pin(async move { Ok(T::default()) }),
+            1 if is(3) => {
+                if rest == 0 {
+                    unreachable!()
+                } else {
+                    Box::pin(async { down() })
+                }
+            }
+            _ => return Box::pin(async { down() }),
+        }
+    }
+    for exit in 0..5 {
+        assert_eq!(exits::<u8>(&exit).await.is_ok(), exit == 2);
+    }
+    let totals = breaker_runtime::registry::get("exits").unwrap().snapshot();
+    assert_eq!((totals.successes, totals.failures), (1, 4));
+}

@@ -17,6 +17,10 @@ async fn all<T>(items: impl Stream<Item = T>) -> Vec<T> {
     items.collect().await
 }
 
+async fn all_tried(items: impl futures::TryStream<Ok = u8, Error = Error>) -> Vec<Reply> {
+    all(futures::TryStreamExt::into_stream(items)).await
+}
+
 /// The items, or else the error of opening the stream.
 async fn opened(stream: Reply<impl Stream<Item = Reply>>) -> Vec<Reply> {
     match stream {
@@ -45,6 +49,7 @@ macro_rules! shapes {
 shapes! {
     opaque: [] -> impl Stream<Item = Reply> + Send + 'static { stream::iter(BROKEN) } read by all;
     unpin: [] -> impl FusedStream<Item = Reply> + Unpin { stream::iter(BROKEN).fuse() } read by all;
+    try_stream: [] -> impl futures::TryStream<Ok = u8, Error = Error> { stream::iter(BROKEN) } read by all_tried;
     boxed: [] -> BoxStream<'static, Reply> { stream::iter(BROKEN).boxed() } read by all;
     boxed_locally: [async] -> LocalBoxStream<'static, Reply> { Box::pin(stream::iter(BROKEN)) } read by all after await;
     aliased: [] -> Events { Box::pin(stream::iter(BROKEN)) } read by all;
@@ -155,4 +160,13 @@ async fn a_block_s_option_reaches_async_trait_methods_unless_they_turn_it_off() 
     }
     assert_eq!(opened(Remote.watch().await).await, BROKEN);
     assert_eq!(Remote.get().await, Err(Error::Refused));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_of_plain_values_is_only_a_value() {
+    #[circuit_breaker(timeout = "1s", fallback = stream::iter([7]).boxed())]
+    async fn subscribe() -> BoxStream<'static, u8> {
+        pending().await
+    }
+    assert_eq!(all(subscribe().await).await, [7]);
 }

@@ -169,14 +169,11 @@ fn a_consumer_that_starts_late_does_not_make_a_stream_slow() {
 }
 
 #[test]
-fn a_quiet_watch_has_succeeded_if_it_lasts_ten_seconds() {
-    let clock = stop_clock();
-    for (lasts, expected) in [(secs(10) - NANO, "failures=1"), (secs(10), "successes=1")] {
-        let db = named("db");
-        let mut watch = watch(&db);
-        pass(&mut watch, Ok(()));
-        clock.advance(lasts);
-        pass(&mut watch, DOWN);
-        assert_eq!(totals(&db), expected);
-    }
+fn an_error_after_a_long_silence_is_a_failure() {
+    let (clock, db) = (stop_clock(), named("db"));
+    let mut watch = watch(&db);
+    pass(&mut watch, Ok(()));
+    clock.advance(secs(30));
+    pass(&mut watch, DOWN);
+    assert_eq!(totals(&db), "failures=1");
 }

@@ -3,9 +3,8 @@
 //! `Wrapper<T>` often implements `Error` only if `T: 'static`. Method lookup ignores lifetimes, so it
 //! would choose that impl, and the borrow checker would then refuse a function that was correct.
 
-use crate::parse::Function;
-use crate::tokens::contains;
-use proc_macro2::{Literal, TokenStream, TokenTree};
+use crate::parse::{Function, names_type_parameter};
+use proc_macro2::{Literal, TokenStream};
 use syn::visit::{self, Visit};
 use syn::{GenericArgument, Generics, PathArguments, PathSegment, Type};
 
@@ -43,15 +42,9 @@ impl Search<'_> {
     fn rank_of(&self, error: &Type, is_aliased: bool) -> Rank {
         let is_plain = matches!(error, Type::Path(name) if name.qself.is_none()
             && name.path.segments.iter().all(|part| part.arguments.is_none() && part.ident != "Self"));
-        // The parameters of an `impl` cannot be seen from a method. Most are named by one letter.
-        let is_parameter = |tree: &TokenTree, _: &[TokenTree]| {
-            matches!(tree, TokenTree::Ident(name)
-                if matches!(name.to_string().as_bytes(), [b'A'..=b'Z'])
-                    || self.generics.type_params().any(|param| param.ident == *name))
-        };
         if is_plain && !is_aliased {
             Rank::AnyError
-        } else if contains(error, &is_parameter) {
+        } else if names_type_parameter(error, self.generics) {
             Rank::Display
         } else {
             Rank::ConcreteError

@@ -18,7 +18,7 @@ use super::arguments::Arguments;
 use super::declaration;
 use super::locals::Locals;
 use crate::parse::{
-    Attribute, Body, Fallback, Function, FutureType, Opaque, Tail, infer_impl_trait,
+    Attribute, Body, Fallback, Function, FutureType, Opaque, Unboxed, infer_impl_trait,
 };
 use crate::tokens::{braced, contains, is_punct, is_word, keep_precedence, rename_self};
 use proc_macro2::{Group, TokenStream};
@@ -77,7 +77,7 @@ impl Expansion<'_> {
             Body::Sync => self.sync(),
             Body::Async => self.asynchronous(&self.function.block),
             Body::AsyncTrait(block) => self.async_trait(block),
-            Body::ReturnsFuture { ty, tail } => self.returned_future(ty, tail.as_deref()),
+            Body::ReturnsFuture { ty, unboxed } => self.returned_future(ty, unboxed.as_ref()),
         }
     }
 
@@ -136,23 +136,14 @@ impl Expansion<'_> {
     /// The body runs now, and the future that it gives is awaited inside another.
     ///
     /// That one captures nothing whose type mentions the output, because a future may outlive its
-    /// output's type. A box of `dyn Future` does mention it, so a box in the last expression is
-    /// moved to the outside.
-    fn returned_future(&self, ty: &FutureType, tail: Option<&Tail>) -> TokenStream {
+    /// output's type. See `parse/exits.rs` for boxes.
+    fn returned_future(&self, ty: &FutureType, unboxed: Option<&Unboxed>) -> TokenStream {
         let (output, prepare) =
             (self.function.output_tokens(), self.prepare(&mut Locals::default()));
-        // A future that is captured and then awaited takes its space twice. A closure that makes
-        // an async block is much smaller than the block.
-        let is_lazy = tail.is_some_and(Tail::is_async_move);
-        let block = tail.map_or_else(
-            || self.function.block.clone(),
-            |Tail { statements, future, boxing }| {
-                // The imports that the boxing needs must still count as used.
-                let boxing = boxing.as_ref().map(|boxing| code!(let _ = || #boxing;));
-                let closure = is_lazy.then(|| code!(move ||));
-                braced(self.function.block.span(), code!(#statements #boxing #closure #future))
-            },
-        );
+        let is_lazy = unboxed.is_some_and(|body| body.is_lazy);
+        let block = &self.function.block;
+        let block = unboxed
+            .map_or_else(|| block.clone(), |body| braced(block.span(), body.statements.clone()));
         let body = self.body(&block, None);
         let (make, future) = if is_lazy {
             (code!(__returns.lazy_future(move || #body)), code!(__body()))
@@ -183,7 +174,7 @@ impl Expansion<'_> {
             FutureType::Boxed => {
                 let declared = self.bind_return_type(&code!(__boxed));
                 let boxer = code!(at output => __boxed.boxer());
-                let make = match tail {
+                let make = match unboxed {
                     Some(_) => code!({ let __returns = __boxer.output(); #make }),
                     None => code!(__boxer.unchanged(__boxed.closure(move || #body)())),
                 };

@@ -23,7 +23,7 @@ impl Opaque {
         struct Search(Option<Opaque>);
         impl Visit<'_> for Search {
             fn visit_type_impl_trait(&mut self, opaque: &TypeImplTrait) {
-                match Opaque::of(opaque, &["Stream", "FusedStream"]) {
+                match Opaque::of(opaque, &["Stream", "FusedStream", "TryStream"]) {
                     None => visit::visit_type_impl_trait(self, opaque),
                     found => self.0 = found,
                 }
@@ -40,13 +40,22 @@ impl Opaque {
         };
         let main =
             opaque.bounds.iter().find(|bound| bound_among(bound, traits)).and_then(trait_name)?;
-        let associated_type = match &main.arguments {
-            PathArguments::AngleBracketed(bracketed) => match bracketed.args.first() {
-                Some(GenericArgument::AssocType(associated)) => infer_impl_trait(&associated.ty),
-                _ => code!(_),
-            },
-            _ => code!(_),
+        let named = |name: &str| {
+            let PathArguments::AngleBracketed(list) = &main.arguments else { return None };
+            list.args.iter().find_map(|argument| match argument {
+                GenericArgument::AssocType(given) if given.ident == name => {
+                    Some(infer_impl_trait(&given.ty))
+                }
+                _ => None,
+            })
         };
+        let of_try_stream = || {
+            let [value, error] =
+                ["Ok", "Error"].map(|name| named(name).unwrap_or_else(|| code!(_)));
+            if main.ident == "TryStream" { code!(__rt::Result<#value, #error>) } else { code!(_) }
+        };
+        let associated_type =
+            named("Output").or_else(|| named("Item")).unwrap_or_else(of_try_stream);
         let is_lost = |bound: &&TypeParamBound| {
             trait_name(bound).is_some()
                 && !bound_among(bound, traits)

@@ -1,7 +1,7 @@
 //! Questions about a type that can be answered from how it is written.
 
 use crate::tokens::{contains, is_punct, is_word};
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{
     GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeImplTrait, TypeParamBound,
@@ -88,6 +88,16 @@ pub fn borrows(ty: &Type) -> bool {
 
 pub fn names_lifetime(ty: &Type, name: &str) -> bool {
     contains(ty, &|tree, after| is_punct(Some(tree), '\'') && is_word(after.first(), name))
+}
+
+/// Whether the type seems to name a type parameter. A method cannot see those of its `impl`, but most
+/// are named by one letter.
+pub fn names_type_parameter(ty: &Type, generics: &syn::Generics) -> bool {
+    contains(ty, &|tree, _| {
+        matches!(tree, TokenTree::Ident(name)
+            if matches!(name.to_string().as_bytes(), [b'A'..=b'Z'])
+                || generics.type_params().any(|param| param.ident == *name))
+    })
 }
 
 /// Whether a reference or a lifetime is written anywhere in the type.

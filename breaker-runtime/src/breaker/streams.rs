@@ -48,6 +48,6 @@ impl<R, L: MaybeTimeout> Guard<&Breaker, R, L> {
     {
         let Self { breaker, classifiers, timeout } = self;
         let opening = Call(breaker.owned_circuit()).run_async(timeout, open.into_future());
-        async move { opening.await.into_stream(timeout, classifiers) }
+        async move { Ok(opening.await.opened::<T>(&classifiers)?.guard(timeout, classifiers)) }
     }
 }

@@ -24,6 +24,16 @@ impl<C: AsCircuit, R> Finished<C, R> {
         Self::Rejected(circuit, Rejection::Timeout(nanos(timeout)))
     }
 
+    #[cfg(feature = "stream")]
+    pub(crate) fn map<T>(self, convert: impl FnOnce(R) -> T) -> Finished<C, T> {
+        match self {
+            Self::Returned(circuit, admission, value) => {
+                Finished::Returned(circuit, admission, convert(value))
+            }
+            Self::Rejected(circuit, rejection) => Finished::Rejected(circuit, rejection),
+        }
+    }
+
     /// Guards against a panic while the expressions that give the classifiers are evaluated.
     #[inline(always)]
     pub fn watched(self) -> Watched<C, R> {

@@ -6,7 +6,7 @@ use super::classify::{Classifiers, Rules};
 use super::finished::Finished;
 use super::future::{dropped, must_yield, start_waiting};
 use super::timer::{MaybeTimeout, NoTimeout, Timer};
-use crate::circuit::{Circuit, CircuitRef, FailureKind, Outcome};
+use crate::circuit::{AsCircuit, Circuit, CircuitRef, FailureKind, Outcome};
 use crate::error::Cause;
 use crate::observe::NO_ERROR_TEXT;
 use crate::time::{Stamp, nanos};
@@ -95,16 +95,11 @@ impl Running {
         let outcome = self.admission.fail_on_panic(circuit, || classifiers.classify(item));
         let was_slow = self.admission.stop_timing(circuit);
         let is_ignored = matches!(outcome, Outcome::Ignored);
-        let had_succeeded = matches!(self.so_far, Some(Outcome::Success));
         if !is_ignored || self.so_far.is_none() {
             self.so_far = Some(outcome);
         }
         let is_proven = || self.started.elapsed() >= PROVEN_AFTER;
         match outcome {
-            // This is a quiet watch, which had nothing to say between its first items and its end.
-            Outcome::Failure(_) if had_succeeded && !outcome.asks_for_a_wait() && is_proven() => {
-                self.admission.report_early(circuit, Outcome::Success, NO_ERROR_TEXT);
-            }
             Outcome::Failure(_) => {
                 let text = || classifiers.error_text(item.as_ref().err()?);
                 self.admission.report_early(circuit, outcome, &text);
@@ -222,37 +217,34 @@ impl Call<CircuitRef<'static>> {
     }
 }
 
-impl<S, R, L: MaybeTimeout> CallStream<S, R, L> {
-    /// Continues a call that was admitted before this stream was made.
-    pub(crate) fn admitted(mut self, mut admission: Admission) -> Self {
+/// A stream that an admitted call has opened.
+pub struct Opened<S>(CircuitRef<'static>, Admission, S);
+
+impl<S> Opened<S> {
+    /// Gives the stream in which the call goes on.
+    pub fn guard<R, L: MaybeTimeout>(self, timeout: L, classifiers: R) -> CallStream<S, R, L> {
+        let Self(circuit, mut admission, items) = self;
         // The time until the consumer asks for an item is not the dependency's.
-        admission.stop_timing(&self.circuit);
-        self.stage = Stage::Opened(admission);
-        self
+        admission.stop_timing(&circuit);
+        let mut stream = Call(circuit).run_stream(timeout, classifiers, items);
+        stream.stage = Stage::Opened(admission);
+        stream
     }
 }
 
-impl<S, E> Finished<CircuitRef<'static>, Result<S, E>> {
-    /// For a body that opens a stream of `Result<T, _>`. If it has, the call goes on in that stream.
-    pub fn into_stream<T, ItemError, R: Classifiers<T, E>, L: MaybeTimeout>(
-        self,
-        timeout: L,
-        classifiers: R,
-    ) -> Result<CallStream<S, R, L>, Cause<E>>
-    where
-        S: Stream<Item = Result<T, ItemError>>,
-    {
+impl<C: AsCircuit + Into<CircuitRef<'static>>, S, E> Finished<C, Result<S, E>> {
+    /// For a body that opens a stream of `Result<T, _>`. If it has not, the call is classified and
+    /// reported here.
+    pub fn opened<T>(self, classifiers: &impl Classifiers<T, E>) -> Result<Opened<S>, Cause<E>> {
         let not_opened: Finished<_, Result<T, E>> = match self {
             Self::Returned(circuit, admission, Ok(items)) => {
-                return Ok(Call(circuit)
-                    .run_stream(timeout, classifiers, items)
-                    .admitted(admission));
+                return Ok(Opened(circuit.into(), admission, items));
             }
             Self::Returned(circuit, admission, Err(error)) => {
                 Finished::Returned(circuit, admission, Err(error))
             }
             Self::Rejected(circuit, rejection) => Finished::Rejected(circuit, rejection),
         };
-        not_opened.direct(&classifiers).map(|_| unreachable!("this call has no value"))
+        not_opened.direct(classifiers).map(|_| unreachable!("this call has no value"))
     }
 }

@@ -5,6 +5,7 @@ use super::returns::HasStreamOption;
 use crate::call::{Call, Finished, MaybeTimeout};
 use crate::circuit::AsCircuit;
 use futures_core::Stream;
+use pin_project_lite::pin_project;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -74,6 +75,37 @@ pub fn with_output<F: Future>(future: F) -> (Dispatch<0, F::Output>, F) {
     (Dispatch::NEW, future)
 }
 
+pin_project! {
+    /// The future from one of a body's exits.
+    #[project = Projection]
+    pub enum Either<L, R> {
+        Left { #[pin] future: L },
+        Right { #[pin] future: R },
+    }
+}
+
+#[inline]
+pub fn left<L, R>(future: L) -> Either<L, R> {
+    Either::Left { future }
+}
+
+#[inline]
+pub fn right<L, R>(future: R) -> Either<L, R> {
+    Either::Right { future }
+}
+
+impl<L: Future, R: Future<Output = L::Output>> Future for Either<L, R> {
+    type Output = L::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<L::Output> {
+        match self.project() {
+            Projection::Left { future } => future.poll(context),
+            Projection::Right { future } => future.poll(context),
+        }
+    }
+}
+
 /// Boxes a future as the declared type `B`.
 pub struct Boxer<B>(PhantomData<fn() -> B>);
 
@@ -112,7 +144,7 @@ macro_rules! boxes {
 }
 boxes!([] [Send] [Send Sync]);
 
-impl<S: Stream> Dispatch<1, S> {
+impl<T, E, S: Stream<Item = Result<T, E>>> Dispatch<1, S> {
     pub fn boxer<Unknown>(&self) -> Unknown
     where
         S: HasStreamOption,

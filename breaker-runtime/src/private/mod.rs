@@ -26,7 +26,7 @@ pub use dispatch::{Dispatch, never};
 pub use fallback_args::{NoArguments, clone_for_fallback};
 pub use fallback_shape::{offer, offer_to_method};
 pub use fallback_value::{MaybeAsync, apply};
-pub use futures::with_output;
+pub use futures::{left, right, with_output};
 pub use inventory::submit;
 #[cfg(feature = "stream")]
 pub use streams::{one_error_type, rebox};
@@ -37,7 +37,7 @@ pub use std::boxed::Box;
 pub use std::convert::identity;
 pub use std::option::Option::Some;
 pub use std::pin::pin;
-pub use std::result::Result::{Err, Ok};
+pub use std::result::Result::{self, Err, Ok};
 pub use std::time::Duration;
 
 use crate::breaker::Breaker;

@@ -30,7 +30,7 @@ impl<R> Dispatch<0, R> {
 }
 
 /// Defines methods that give a return type's kind. All of them accept a `Result` and refuse a
-/// future or a stream. Those with `unless` refuse any other type too, with the message of that trait.
+/// future or a stream of results. Those with `unless` refuse any other type too, with the message of that trait.
 macro_rules! kinds {
     ($($method:ident $(unless $refusal:ident)?;)*) => {$(
         impl<T, E> Dispatch<0, Result<T, E>> {
@@ -42,7 +42,7 @@ macro_rules! kinds {
 
         kinds!(@refuse $method [R: IntoFuture] 1 R: WrappableFuture);
         kinds!(@refuse $method [F: Future + ?Sized] 2 Box<F>: WrappableFuture);
-        kinds!(@refuse $method [S: Stream] 3 S: HasStreamOption);
+        kinds!(@refuse $method [T, E, S: Stream<Item = Result<T, E>>] 3 S: HasStreamOption);
         kinds!(@plain $method $($refusal)?);
     )*};
     (@plain $method:ident) => {

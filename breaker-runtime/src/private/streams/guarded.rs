@@ -34,6 +34,15 @@ impl<F, E, O> IntoErrors<F, E, O> {
     }
 }
 
+/// The function's own error for a cause.
+pub(super) fn flatten<E>(cause: Cause<E>, into_error: impl FnOnce(BreakerError) -> E) -> E {
+    match cause {
+        Cause::Failed(error) => error,
+        Cause::Breaker(error) => into_error(error),
+        Cause::BadReply => into_error(BreakerError::BadReply),
+    }
+}
+
 pin_project! {
     /// A `CallStream` whose items have the function's own error type `E`.
     #[project = Projection]
@@ -58,13 +67,8 @@ impl<T, E, F, S: Stream<Item = Result<T, Cause<E>>>> Stream for GuardedStream<S,
             Projection::Items { items, into_error, of_item } => (items, into_error, of_item),
             Projection::NotOpened { error } => return Poll::Ready(error.take().map(Err)),
         };
-        let convert = |cause| match cause {
-            Cause::Failed(error) => error,
-            Cause::Breaker(error) => {
-                of_item(into_error.take().expect("a stream is stopped once"), error)
-            }
-            Cause::BadReply => unreachable!("only a fallback gets this cause"),
-        };
+        let stopped = |error| of_item(into_error.take().expect("a stream is stopped once"), error);
+        let convert = |cause| flatten(cause, stopped);
         Poll::Ready(ready!(items.poll_next(context)).map(|item| item.map_err(convert)))
     }
 }

@@ -10,9 +10,8 @@ use super::classifiers::{TypedClassifiers, WithErrorText};
 use super::error_text::Describe;
 use crate::call::{Call, CallStream, Classifiers, Fallible, Finished, MaybeTimeout};
 use crate::circuit::{AsCircuit, CircuitRef};
-use crate::error::BreakerError;
 use futures_core::Stream;
-use guarded::{GuardedStream, IntoErrors};
+use guarded::{GuardedStream, IntoErrors, flatten};
 use layout::{Bare, InsideOk, Layout};
 
 /// The options for a stream whose items have the error `E`. `O` is the error of opening it.
@@ -49,21 +48,14 @@ impl<R, L: MaybeTimeout, F, E, O> StreamOptions<R, L, F, E, O> {
         S: Stream<Item = Result<T, E>>,
         R: Classifiers<T, O>,
     {
-        let not_opened = match finished {
-            Finished::Returned(circuit, admission, Ok(items)) => {
-                let stream = Call(circuit.into()).run_stream(self.timeout, self.classifiers, items);
-                return Ok(self.into_error.around(stream.admitted(admission)));
+        let for_opening = WithErrorText(self.classifiers.0, describe);
+        match finished.opened::<T>(&for_opening) {
+            Ok(opened) => {
+                let classifiers = WithErrorText(for_opening.0, self.classifiers.1);
+                Ok(self.into_error.around(opened.guard(self.timeout, classifiers)))
             }
-            Finished::Returned(circuit, admission, Err(error)) => {
-                Finished::Returned(circuit, admission, Err::<T, O>(error))
-            }
-            Finished::Rejected(circuit, rejection) => Finished::Rejected(circuit, rejection),
-        };
-        let classifiers = WithErrorText(self.classifiers.0, describe);
-        let into_error = |error: BreakerError| self.into_error.of_opening(error);
-        not_opened
-            .or_error(&classifiers, into_error)
-            .map(|_| unreachable!("this call has no value"))
+            Err(cause) => Err(flatten(cause, |error| self.into_error.of_opening(error))),
+        }
     }
 }
 
@@ -94,12 +86,7 @@ impl<T, E> Layout<Bare, T, E, E> {
         S: Stream<Item = Result<T, E>>,
         R: Classifiers<T, E>,
     {
-        let finished = match finished {
-            Finished::Returned(circuit, admission, items) => {
-                Finished::Returned(circuit, admission, Ok(items))
-            }
-            Finished::Rejected(circuit, rejection) => Finished::Rejected(circuit, rejection),
-        };
+        let finished = finished.map(Ok);
         wrap(options.continue_call(finished, describe).unwrap_or_else(GuardedStream::of_error))
     }
 }
