@@ -34,12 +34,14 @@ fn the_acl_in_the_manual_is_enough() {
 #[ignore = "needs redis-server"]
 fn a_warning_names_the_command_or_channel_that_was_refused() {
     let mut fleet = fleet_under_least_acl();
-    let not_needed_to_connect = ["ping", "select", "cluster|slots"];
+    fleet.config.url += "/1";
+    let not_needed_to_connect = ["ping", "cluster|slots"];
     let commands = least_acl().into_iter().filter_map(|word| word.strip_prefix('+'));
     let refusals = commands
         .filter(|command| !not_needed_to_connect.contains(command))
         .map(|command| (format!("-{command}"), command.to_uppercase()));
-    for (refusal, name) in refusals.chain([("resetchannels".into(), CHANNEL.into())]) {
+    for (refusal, name) in refusals.chain([("resetchannels".into(), CHANNEL.replace("db0", "db1"))])
+    {
         fleet.replicas.clear();
         fleet.server.run::<()>(&[least_acl(), vec![&refusal]].concat());
         fleet.server.run::<()>(&["SCRIPT", "FLUSH"]);

@@ -21,11 +21,11 @@ const SCAN: Duration = Duration::from_millis(250);
 const RETRY_MILLIS: std::ops::Range<u64> = 100..750;
 /// A replica counts as connected once it has read its records, or has been reading for this long.
 const CATCH_UP: Duration = Duration::from_secs(2);
-/// A lasting fault is logged once, as long as no more than this many take turns.
+/// A lasting fault is logged once, unless more than this many different faults alternate.
 const REMEMBERED_FAULTS: usize = 16;
 
 /// Where a circuit is in memory. It is not reused while we hold a `Weak` to the circuit.
-type CircuitAddress = usize;
+type CircuitPointer = usize;
 
 struct Tracked {
     /// It is weak, so that a key can still be evicted.
@@ -40,10 +40,10 @@ pub struct SyncLoop {
     random: fastrand::Rng,
     /// The `fleet` breakers whose records have been looked up, by name.
     breakers: HashMap<SmolStr, Vec<Weak<BreakerInner>>>,
-    circuits: HashMap<CircuitAddress, Tracked>,
-    timers: BTreeMap<(Time, CircuitAddress), CircuitId>,
+    circuits: HashMap<CircuitPointer, Tracked>,
+    timers: BTreeMap<(Time, CircuitPointer), CircuitId>,
     /// The requests for the next round trip.
-    outgoing: HashMap<CircuitAddress, (CircuitId, Request)>,
+    outgoing: HashMap<CircuitPointer, (CircuitId, Request)>,
     /// The latest faults that were logged since we were last connected. Each host may have its own.
     logged_faults: VecDeque<Fault>,
 }
@@ -188,7 +188,7 @@ impl SyncLoop {
     }
 
     /// Runs the protocol for one circuit, and replaces its last plan with the new one.
-    fn step(&mut self, address: CircuitAddress, clock: ServerClock) {
+    fn step(&mut self, address: CircuitPointer, clock: ServerClock) {
         let Some(tracked) = self.circuits.get_mut(&address) else { return };
         let Some(circuit) = tracked.circuit.upgrade() else { return };
         let settings = circuit.core.settings();
@@ -235,6 +235,6 @@ pub fn id_of(circuit: &Circuit) -> CircuitId {
     CircuitId { name: circuit.core.name.clone(), key: circuit.key.clone() }
 }
 
-fn address(circuit: &Arc<Circuit>) -> CircuitAddress {
+fn address(circuit: &Arc<Circuit>) -> CircuitPointer {
     Arc::as_ptr(circuit).addr()
 }

@@ -1,4 +1,5 @@
-//! How long a round may hold a replica. The replica's own settings decide, whatever the record says.
+//! How long a round may hold a replica. A record can ask for less than the replica's own settings
+//! allow, but never for more.
 //!
 //! ```text
 //! round_started      wait_end                                       round_end

@@ -1,10 +1,11 @@
 //! Keeps one circuit and its record in agreement.
 
+use super::Context;
 use super::clock::Millis;
 use super::follower::Follower;
 use super::limits::{Limits, MARGIN};
 use super::record::{Closing, Outage, Phase, Record, Versioned};
-use super::{Context, voting};
+use super::voting::{self, Voter};
 use crate::circuit::{FleetGate, Machine, Trust};
 use crate::observe::Reason;
 use crate::time::Time;
@@ -48,8 +49,7 @@ pub struct Member {
     /// When the circuit last closed, or heard that the fleet did. Anything earlier is old news.
     closed_at: Millis,
     closed_by_probe: bool,
-    /// The start of the ballot that the last read found. A read follows each failure.
-    old_ballot: Millis,
+    voter: Voter,
     follower: Option<Follower>,
 }
 
@@ -70,7 +70,7 @@ impl Member {
     /// Takes the reply to the request of the last step.
     pub fn receive(&mut self, reply: Reply) {
         if let (Phase::Voting(ballot), false) = (&reply.stored.record.phase, self.is_current) {
-            self.old_ballot = ballot.started;
+            self.voter.last_read_ballot = ballot.started;
         }
         (self.stored, self.is_current) = (reply.stored, true);
         if let Some(follower) = self.follower.as_mut().filter(|_| reply.written) {
@@ -98,12 +98,13 @@ impl Member {
     /// Applies the record to the circuit, and works out what the record lacks.
     /// Gives `None` if the circuit has no gate, because its breaker is no longer shared.
     pub fn step(&mut self, machine: &mut Machine, context: &mut Context<'_>) -> Option<Plan> {
+        self.voter.first_step.get_or_insert(context.server_now);
         self.note_local_events(machine.fleet.as_mut()?, context);
         if !self.is_current {
             return Some(Plan { request: Some(Request::Read), wake_at: None });
         }
-        self.forget_the_future(context.server_now);
-        if self.note_closing(machine.fleet.as_mut()?, context) {
+        self.discard_future_times(context.server_now);
+        if self.learn_of_closing(machine.fleet.as_mut()?, context) {
             machine.close(Reason::Fleet);
         }
 
@@ -120,7 +121,7 @@ impl Member {
             }
             _ => voting::evidence(gate, backoff, self.closed_at, context)
                 .and_then(|evidence| {
-                    voting::propose(&self.stored, evidence, gate.trust, self.old_ballot, context)
+                    voting::propose(&self.stored, evidence, gate.trust, self.voter, context)
                 })
                 .map(|phase| self.record_with(phase)),
         };
@@ -128,13 +129,13 @@ impl Member {
     }
 
     /// Times in the future come from a corrupt record, or from before the server's clock went back.
-    fn forget_the_future(&mut self, now: Millis) {
+    fn discard_future_times(&mut self, now: Millis) {
         let is_future = |time| time > now + MAX_CLOCK_ERROR;
         if is_future(self.stored.record.latest_event()) {
             self.stored.record = Record::default();
         }
         self.follower.take_if(|follower| is_future(follower.round_started));
-        for time in [&mut self.closed_at, &mut self.old_ballot] {
+        for time in [&mut self.closed_at, &mut self.voter.last_read_ballot] {
             if is_future(*time + 1) {
                 *time = now;
             }
@@ -156,7 +157,7 @@ impl Member {
     }
 
     /// Learns of the record's last closing, and returns whether that closes this circuit.
-    fn note_closing(&mut self, gate: &mut FleetGate, context: &Context<'_>) -> bool {
+    fn learn_of_closing(&mut self, gate: &mut FleetGate, context: &Context<'_>) -> bool {
         let last_closing = self.stored.record.last_closing;
         let Some(closing) = last_closing.filter(|closing| closing.at > self.closed_at) else {
             return false;
@@ -185,8 +186,9 @@ impl Member {
         // A circuit that has recovered since the voters began to fail knows better than they do.
         let is_credible = outage.since > self.closed_at || gate.failing.is_some();
         let is_live = context.server_now < limits.hold_end(&outage);
-        (outage.round_started > self.closed_at && (is_followed || is_credible && is_live))
-            .then_some(outage)
+        let latest_round = self.follower.as_ref().map_or(0, |follower| follower.round_started);
+        let is_over = outage.round_started <= self.closed_at || outage.round_started < latest_round;
+        (!is_over && (is_followed || is_credible && is_live)).then_some(outage)
     }
 
     fn follow(
@@ -209,7 +211,7 @@ impl Member {
 
         let (backoff, own_wait) = (machine.backoff(), machine.wait());
         let gate = machine.fleet.as_mut()?;
-        follower.control(&outage, gate, limits, context);
+        follower.update_gate(&outage, gate, limits, context);
         let mut next = follower.report(outage, gate, backoff, limits, context);
         if next == outage {
             follower.forget_unsent();
@@ -232,6 +234,11 @@ impl Member {
         let earlier = self.stored.record.last_closing.filter(|closing| closing.by_probe);
         let outage_since = earlier.map_or(outage.since, |closing| closing.outage_since);
         Record { last_closing: Some(Closing { at, by_probe, outage_since }), phase: Phase::Closed }
+    }
+
+    #[cfg(test)]
+    pub fn latest_round(&self) -> Option<Millis> {
+        self.follower.as_ref().map(|follower| follower.round_started)
     }
 
     fn record_with(&self, phase: Phase) -> Record {

@@ -14,6 +14,16 @@ use std::time::Duration;
 /// After this long, the voters in a ballot may no longer be failing, and it takes no more votes.
 const BALLOT_LIFETIME: Millis = 2000;
 
+/// What a circuit remembers for the sake of voting.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Voter {
+    /// When the circuit first took part in the fleet.
+    pub first_step: Option<Millis>,
+    /// The start of the ballot that the last read found. A read follows each failure, so only a
+    /// later ballot began while this circuit was failing.
+    pub last_read_ballot: Millis,
+}
+
 /// What this circuit can say against the dependency. `last_closing` is the last that it knows of.
 pub fn evidence(
     gate: &FleetGate,
@@ -33,39 +43,36 @@ pub fn evidence(
     })
 }
 
-/// The phase that the record should have, given that this replica has `evidence`. Ballots up to
-/// `old_ballot` began before it had that evidence.
+/// The phase that the record should have, given that this replica has `evidence`.
 pub fn propose(
     stored: &Versioned,
     evidence: Evidence,
     trust: Trust,
-    old_ballot: Millis,
+    voter: Voter,
     context: &Context<'_>,
 ) -> Option<Phase> {
     let (record, now) = (&stored.record, context.server_now);
     let recovery = record.last_closing.filter(|closing| closing.by_probe);
     let may_vote = match trust {
         Trust::Proven => true,
-        // A process that is younger than the last outage may be one of its voters, restarted.
-        Trust::Unproven => recovery.is_none_or(|closing| context.joined() < closing.outage_since),
+        // A circuit that is younger than the last outage may be one of its voters, made again after
+        // a restart or an eviction.
+        Trust::Unproven => {
+            recovery.is_none_or(|closing| voter.first_step < Some(closing.outage_since))
+        }
         Trust::Overruled => false,
     };
     if may_vote {
-        return vote(&record.phase, evidence, old_ballot, context);
+        return vote(&record.phase, evidence, voter, context);
     }
     // Write the record again before it expires, so that it still bars this replica after a restart.
     let is_aging = recovery.is_some() && now >= stored.version.saturating_add(LINGER / 10);
     is_aging.then(|| record.phase.clone())
 }
 
-fn vote(
-    phase: &Phase,
-    evidence: Evidence,
-    old_ballot: Millis,
-    context: &Context<'_>,
-) -> Option<Phase> {
+fn vote(phase: &Phase, evidence: Evidence, voter: Voter, context: &Context<'_>) -> Option<Phase> {
     // A ballot from before the join may hold this replica's own vote, under its previous id.
-    let voting_since = old_ballot.max(context.joined()) + 1;
+    let voting_since = voter.last_read_ballot.max(context.joined()) + 1;
     let (replica, now) = (context.replica, context.server_now.max(voting_since));
     let mut ballot = match phase {
         Phase::Voting(ballot) if ballot.voters.contains(&replica.id) => return None,

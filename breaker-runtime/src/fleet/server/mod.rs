@@ -2,8 +2,8 @@
 
 mod address;
 mod connect;
-mod listener;
 mod names;
+mod subscriber;
 
 pub use address::Address;
 pub use connect::Connector;
@@ -14,10 +14,10 @@ use super::log;
 use super::protocol::{Reply, Request, ServerClock, Versioned};
 use crate::time::{Time, clock};
 use connect::Connections;
-use listener::Listener;
 use redis::{ConnectionLike, RedisError, Script};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
+use subscriber::Subscriber;
 
 /// The longest silence on either connection. It is below the shortest idle `timeout` of a server.
 const HEARTBEAT: Duration = Duration::from_millis(750);
@@ -40,6 +40,9 @@ impl Fault {
             return Self(format!("{command}: no answer in time"));
         }
         match error.code().zip(error.detail()) {
+            Some(("MOVED", _)) => Self(format!(
+                "{command}: MOVED; the cluster has changed, or the ACL does not allow CLUSTER SLOTS"
+            )),
             Some((code, detail)) => Self(format!("{command}: {code} {detail}")),
             None => Self(format!("{command}: {error}")),
         }
@@ -50,6 +53,9 @@ impl Fault {
         if error.is_io_error() {
             return Self::new("connecting", error);
         }
+        if error.to_string().contains("switch database") {
+            return Self("connecting: the server refused SELECT".to_owned());
+        }
         let code = error.code().map(|code| format!(" ({code})")).unwrap_or_default();
         Self(format!("connecting: {}{code}", error.category()))
     }
@@ -59,7 +65,7 @@ impl Fault {
 pub struct Server {
     commands: Box<dyn ConnectionLike>,
     is_cluster: bool,
-    listener: Listener,
+    subscriber: Subscriber,
     names: Names,
     channel: String,
     pub clock: ServerClock,
@@ -70,7 +76,7 @@ pub struct Server {
 
 /// The script's keys and arguments.
 #[derive(Default)]
-struct Batch {
+struct ScriptCall {
     keys: Vec<String>,
     arguments: Vec<String>,
 }
@@ -84,16 +90,16 @@ impl Server {
     ) -> Result<Self, Fault> {
         let Connections { mut commands, messages, is_cluster, database } = connector.connect()?;
         let channel = names.channel(database);
-        let listener = Listener::start(messages, &channel, names.clone(), Arc::clone(inbox))?;
+        let subscriber = Subscriber::start(messages, &channel, names.clone(), Arc::clone(inbox))?;
 
         // One write that is listed and one that is not use every command of the script.
-        let trial = Batch::check(names, &[["any", "", "1", "1"], ["any", "", "1", "0"]]);
+        let trial = ScriptCall::check(names, &[["any", "", "1", "1"], ["any", "", "1", "0"]]);
         let (reading, _) = trial.run(&names.check("channel"), &mut *commands)?;
         let now = clock::now();
         Ok(Self {
             commands,
             is_cluster,
-            listener,
+            subscriber,
             names: names.clone(),
             channel,
             clock: ServerClock::new(reading, now),
@@ -105,7 +111,7 @@ impl Server {
 
     /// Sends all the requests in one round trip.
     pub fn exchange(&mut self, requests: &[(CircuitId, Request)]) -> Result<Vec<Reply>, Fault> {
-        let mut batch = Batch::default();
+        let mut batch = ScriptCall::default();
         for (id, request) in requests {
             batch.keys.extend([self.names.record(id), self.names.index(&id.name)]);
             batch.arguments.extend(match request {
@@ -123,7 +129,7 @@ impl Server {
         Ok(records.zip(replies).map(|(record, reply)| read_reply(record, &reply)).collect())
     }
 
-    fn run(&mut self, batch: &Batch) -> Result<Vec<Vec<u8>>, Fault> {
+    fn run(&mut self, batch: &ScriptCall) -> Result<Vec<Vec<u8>>, Fault> {
         let sent = clock::now();
         let (reading, replies) = batch.run(&self.channel, &mut *self.commands)?;
         let received = clock::now();
@@ -151,14 +157,14 @@ impl Server {
 
     /// Fails if either connection has. Call it often, because it also sends the heartbeat.
     pub fn keep_alive(&mut self) -> Result<(), Fault> {
-        self.listener.check()?;
+        self.subscriber.check()?;
         let now = clock::now();
         if now < self.next_heartbeat() {
             return Ok(());
         }
         self.last_command = now;
         if now >= self.last_clock_check + CLOCK_CHECK {
-            return self.run(&Batch::check(&self.names, &[READ])).map(drop);
+            return self.run(&ScriptCall::check(&self.names, &[READ])).map(drop);
         }
         // A cluster's client sends a ping to every node, but only one of them matters to us.
         if !self.is_cluster && now < self.last_write_check + WRITE_CHECK {
@@ -177,7 +183,7 @@ impl Server {
     }
 }
 
-impl Batch {
+impl ScriptCall {
     /// Requests that touch no circuit's record.
     fn check(names: &Names, requests: &[[&str; 4]]) -> Self {
         let keys = requests.iter().flat_map(|_| ["record", "index"].map(|part| names.check(part)));

@@ -5,6 +5,8 @@ use crate::fleet::protocol::{Millis, Phase, Record};
 use crate::observe::{Reason, State};
 use std::collections::{BTreeMap, BTreeSet};
 
+const USUAL_CLOCK_ERROR: Millis = 300;
+
 #[derive(Clone, Debug, Default)]
 pub struct HostLog {
     /// The longest that it may be refused after the last failed probe of any replica.
@@ -13,6 +15,9 @@ pub struct HostLog {
     /// When a probe of its own last closed it.
     recovered: Millis,
     last_success: Millis,
+    /// The latest round that it has followed, and whether it has stopped following since.
+    round: Millis,
+    has_round_ended: bool,
     /// The present second, and the requests that it has sent in it.
     requests: (Millis, u32),
     /// When it last opened from closed, and for how long it has been not closed in all.
@@ -56,7 +61,7 @@ impl Checks {
             probes: Vec::new(),
             outages: 0,
             is_durable: true,
-            clock_error: 300,
+            clock_error: USUAL_CLOCK_ERROR,
             quorum: quorum as usize,
             host_of: BTreeMap::new(),
             last_failure: 0,
@@ -68,11 +73,23 @@ impl Checks {
 
     pub fn started(&mut self, host: usize, id: u64, now: Millis) {
         self.host_of.insert(id, host);
+        self.hosts[host].round = 0;
         (self.hosts[host].started, self.hosts[host].recovered) = (now, 0);
     }
 
     pub fn succeeded(&mut self, host: usize, now: Millis) {
         self.hosts[host].last_success = now;
+    }
+
+    pub fn follows(&mut self, host: usize, round: Option<Millis>) {
+        let log = &mut self.hosts[host];
+        // Rounds cannot be told apart by their times once the server's clock has jumped.
+        if let Some(round) = round.filter(|_| self.clock_error == USUAL_CLOCK_ERROR) {
+            let is_new = round > log.round || round == log.round && !log.has_round_ended;
+            assert!(is_new, "promise 3: host {host} follows round {round}, which it saw end");
+            log.round = round;
+        }
+        log.has_round_ended = round.is_none();
     }
 
     pub fn requested(&mut self, host: usize, now: Millis) {

@@ -129,6 +129,12 @@ pub fn sick_minority(seed: u64) {
     for _ in 0..random.u8(..8) {
         world.inject(random.u64(START..end - 4 * wait), Fault::Restart(random.usize(..quorum)));
     }
+    // A sick circuit is closed only for a moment after the fleet closes, so try often.
+    if random.bool() {
+        for at in (START + wait..START + 3 * wait).step_by(wait as usize / 8) {
+            (0..quorum).for_each(|host| world.inject(at, Fault::Evict(host)));
+        }
+    }
     world.run_until(end);
 
     assert_eq!(world.checks.outages, 1);
@@ -215,4 +221,30 @@ pub fn rare_calls(seed: u64) {
 
     world.run_until(healed + longest_hold(&host) + gap + 100);
     assert!((0..size).all(|host| world.is_closed_or_dead(host)), "promise 4");
+}
+
+/// A few replicas are busy and are the voters. The others call less than once for each wait.
+pub fn uneven_traffic(seed: u64) {
+    let mut random = Rng::with_seed(seed);
+    let (wait, size, is_outage) = (1000, random.usize(8..=50), random.bool());
+    let mut hosts: Vec<Host> = (0..size).map(|_| busy_host(&mut random, settings(wait))).collect();
+    let gap = pick(&mut random, &[1500, 3000]);
+    hosts[..2].iter_mut().for_each(|host| host.health = Health::Failing);
+    hosts[2..].iter_mut().for_each(|host| host.gap = gap);
+    let mut world = World::new(random.fork(), hosts, 2);
+
+    if is_outage {
+        world.inject(START, Fault::Dependency(Health::Failing));
+        world.run_until(START + 40 * wait);
+        let probes = world.checks.probes.len();
+        // Acting alone, each replica with rare calls would send 13 or more.
+        assert!(probes <= 100, "promise 4: {probes} probes in 40 waits");
+    } else {
+        world.run_until(START + 4 * wait + gap);
+        for host in 2..size {
+            let lost = world.checks.hosts[host].time_lost;
+            assert!(world.is_closed_or_dead(host), "promise 2: host {host} is still open");
+            assert!(lost <= 2 * wait + gap, "promise 2: host {host} lost {lost} ms");
+        }
+    }
 }

@@ -28,6 +28,8 @@ pub enum Fault {
     Dependency(Health),
     /// The process is killed, and started again at once.
     Restart(usize),
+    /// The circuit is dropped and made again, as an evicted key is.
+    Evict(usize),
     /// The process is killed for good.
     Kill(usize),
     /// The fleet's thread of one replica does not run for this long.

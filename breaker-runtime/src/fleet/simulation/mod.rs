@@ -52,3 +52,8 @@ fn each_sick_replica_adds_at_most_one_wait() {
 fn rare_successes_add_up_over_the_fleet() {
     for_each_seed(500, history::rare_calls);
 }
+
+#[test]
+fn replicas_with_rare_calls_add_few_probes_and_still_recover() {
+    for_each_seed(100, history::uneven_traffic);
+}

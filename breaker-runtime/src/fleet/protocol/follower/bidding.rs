@@ -43,7 +43,11 @@ impl Follower {
             }
             // Bids are spread over time. Most replicas hear a bid that they cannot beat, and
             // never send their own.
-            self.bid_at = Some(now + context.random.u64(..=(start - BIDDING_GAP - now) / 2));
+            let at = now + context.random.u64(..=(start - BIDDING_GAP - now) / 2);
+            // The replica that began this round heard of it first, so it lets the others catch up.
+            let has_just_failed = self.last_failure + LATENCY >= self.round_started;
+            let earliest = if has_just_failed { self.round_started + 3 * LATENCY } else { 0 };
+            self.bid_at = Some(at.max(earliest));
         }
         let end = start + limits.turn + LATENCY;
         let turn = Turn { replica: id, place, start, end, probing: false };

@@ -47,8 +47,7 @@ pub struct Follower {
 
 #[derive(Debug, PartialEq, Eq)]
 enum LastProbe {
-    /// It failed, or there has been none.
-    Failed,
+    NoneOrFailed,
     /// It succeeded, and closing takes more of them.
     Succeeded,
     /// The circuit is saturated, so the others should not wait for its probes.
@@ -59,6 +58,8 @@ enum LastProbe {
 #[derive(Debug, Default)]
 struct Unsent {
     failure: Option<FailedProbe>,
+    /// The probe that failed was sent without a turn, because the replica could not get one.
+    was_overtaken: bool,
     successes: u32,
     probe_not_started: bool,
 }
@@ -82,7 +83,7 @@ impl Follower {
             last_failure: failed.max(joined).unwrap_or(0),
             last_turn: 0,
             overtaken: 0,
-            last_probe: LastProbe::Failed,
+            last_probe: LastProbe::NoneOrFailed,
             watched_turn: 0,
             bid_at: None,
             announced_probe: None,
@@ -98,9 +99,14 @@ impl Follower {
         if self.last_probe == LastProbe::Succeeded {
             // Another replica's failure must not erase this one's successes again and again.
             self.overtaken = MAX_OVERTAKEN;
-        } else if !self.acts_alone() {
-            let overtaken = gate.traffic.has_calls() && outage.opener_place > self.last_failure;
-            self.overtaken = if overtaken { self.overtaken + 1 } else { 0 };
+        } else if !gate.traffic.has_calls() || outage.opener_place <= self.last_failure {
+            // This also holds a replica that was acting alone, so one probe answers for many.
+            self.overtaken = 0;
+        } else if self.last_failure == 0 && gate.traffic.busy_at.is_none() {
+            // It has seen no failure and cannot bid, so waiting for another round would not help.
+            self.overtaken = MAX_OVERTAKEN;
+        } else {
+            self.overtaken = MAX_OVERTAKEN.min(self.overtaken + 1);
         }
         (self.outage_since, self.round_started) = (outage.since, outage.round_started);
         self.bid_at = None;
@@ -114,10 +120,10 @@ impl Follower {
     pub fn note(&mut self, events: LocalEvents, gate: &mut FleetGate, context: &Context<'_>) {
         if let Some(failing) = gate.failing.filter(|_| events.opened) {
             self.note_failure(failing.wait, context);
-            self.last_probe = LastProbe::Failed;
+            self.last_probe = LastProbe::NoneOrFailed;
         } else if events.successful_probes > 0 {
             self.last_probe = LastProbe::Succeeded;
-        } else if events.probe_not_started && self.last_probe == LastProbe::Failed {
+        } else if events.probe_not_started && self.last_probe == LastProbe::NoneOrFailed {
             self.last_probe = LastProbe::NotStarted;
         }
         self.unsent.successes += events.successful_probes;
@@ -138,12 +144,13 @@ impl Follower {
         let at = context.clock.to_server(wait.start);
         let wait_end = context.limit_wait(wait.start, wait.end());
         let failure = FailedProbe { at, wait_end, place: self.last_failure };
-        self.unsent = Unsent { failure: Some(failure), ..Unsent::default() };
+        let was_overtaken = self.acts_alone();
+        self.unsent = Unsent { failure: Some(failure), was_overtaken, ..Unsent::default() };
         (self.last_failure, self.overtaken) = (at, 0);
     }
 
     /// Tells the gate whether the circuit may probe.
-    pub fn control(
+    pub fn update_gate(
         &mut self,
         outage: &Outage,
         gate: &mut FleetGate,

@@ -26,7 +26,8 @@ impl Follower {
         }
         // A failure out of turn holds only this replica. Otherwise a sick replica with a short
         // `reset` could restart the fleet's wait again and again.
-        if now < outage.wait_end || running.is_some_and(|turn| turn.replica != id) {
+        let is_early = now < outage.wait_end && !self.unsent.was_overtaken;
+        if is_early || running.is_some_and(|turn| turn.replica != id) {
             self.unsent.failure = None;
             return outage;
         }

@@ -210,6 +210,12 @@ impl World {
                 self.checks.clock_error += skew.abs_diff(self.skew);
                 self.skew = skew;
             }
+            Fault::Evict(host) if self.is_closed_or_dead(host) => {
+                let process = &mut self.processes[host];
+                process.machine = Machine::new(self.hosts[host].settings, self.random.fork());
+                process.member = Member::default();
+            }
+            Fault::Evict(_) => {}
             Fault::Flush => self.stores.push(Store::default()),
             Fault::FailOver(lost) => {
                 self.stores.truncate(self.stores.len().saturating_sub(lost).max(1));

@@ -90,6 +90,7 @@ impl World {
             process.member.step(&mut process.machine, &mut context).unwrap()
         });
 
+        self.checks.follows(host, self.processes[host].member.latest_round());
         let (sent, arrival) = (self.local_now(host), self.arrival());
         let process = &mut self.processes[host];
         let (connection, is_cut) = (process.connection, self.now < process.cut_until);

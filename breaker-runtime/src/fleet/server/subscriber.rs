@@ -9,12 +9,12 @@ use redis::{Connection, PubSub, RedisResult, Value};
 use std::sync::{Arc, OnceLock};
 
 /// The thread stops soon after this is dropped.
-pub struct Listener {
+pub struct Subscriber {
     /// Why the thread stopped by itself.
     fault: Arc<OnceLock<Fault>>,
 }
 
-impl Listener {
+impl Subscriber {
     /// Once this returns, every change reaches `inbox` for as long as the connection lasts.
     pub fn start(
         mut connection: Connection,
@@ -25,8 +25,8 @@ impl Listener {
         let subscribed = redis::cmd("SUBSCRIBE").arg(channel).exec(&mut connection);
         subscribed.map_err(|error| Fault::new(&format!("SUBSCRIBE {channel}"), &error))?;
 
-        let listener = Self { fault: Arc::default() };
-        let fault = Arc::clone(&listener.fault);
+        let subscriber = Self { fault: Arc::default() };
+        let fault = Arc::clone(&subscriber.fault);
         let started = crate::fleet::spawn(move || {
             let mut messages = connection.as_pubsub();
             let mut result = messages.set_read_timeout(Some(HEARTBEAT));
@@ -38,7 +38,7 @@ impl Listener {
             }
         });
         started.map_err(|error| Fault(format!("starting a thread: {error}")))?;
-        Ok(listener)
+        Ok(subscriber)
     }
 
     pub fn check(&self) -> Result<(), Fault> {
