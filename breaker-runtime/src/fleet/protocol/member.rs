@@ -70,7 +70,7 @@ impl Member {
     /// Takes the reply to the request of the last step.
     pub fn receive(&mut self, reply: Reply) {
         if let (Phase::Voting(ballot), false) = (&reply.stored.record.phase, self.is_current) {
-            self.voter.last_read_ballot = ballot.started;
+            self.voter.too_early = self.voter.too_early.max(ballot.started);
         }
         (self.stored, self.is_current) = (reply.stored, true);
         if let Some(follower) = self.follower.as_mut().filter(|_| reply.written) {
@@ -135,7 +135,7 @@ impl Member {
             self.stored.record = Record::default();
         }
         self.follower.take_if(|follower| is_future(follower.round_started));
-        for time in [&mut self.closed_at, &mut self.voter.last_read_ballot] {
+        for time in [&mut self.closed_at, &mut self.voter.too_early] {
             if is_future(*time + 1) {
                 *time = now;
             }
@@ -202,6 +202,7 @@ impl Member {
         let follower = self.follower.get_or_insert_with(|| Follower::new(&outage, gate, context));
         if outage.round_started > follower.round_started {
             follower.start_round(&outage, gate);
+            self.voter.too_early = self.voter.too_early.max(outage.round_started);
             // Opening again would discard the result of a probe in flight, which may be a success.
             let stays = follower.acts_alone() || gate.probes_in_flight > 0;
             let wait = context.wait_until(outage.wait_end).filter(|_| !stays);

@@ -19,9 +19,9 @@ const BALLOT_LIFETIME: Millis = 2000;
 pub struct Voter {
     /// When the circuit first took part in the fleet.
     pub first_step: Option<Millis>,
-    /// The start of the ballot that the last read found. A read follows each failure, so only a
-    /// later ballot began while this circuit was failing.
-    pub last_read_ballot: Millis,
+    /// It joins only ballots that start later than this. That excludes the ballot which it read just
+    /// after its own failure, and any from before a round that it has followed.
+    pub too_early: Millis,
 }
 
 /// What this circuit can say against the dependency. `last_closing` is the last that it knows of.
@@ -72,7 +72,7 @@ pub fn propose(
 
 fn vote(phase: &Phase, evidence: Evidence, voter: Voter, context: &Context<'_>) -> Option<Phase> {
     // A ballot from before the join may hold this replica's own vote, under its previous id.
-    let voting_since = voter.last_read_ballot.max(context.joined()) + 1;
+    let voting_since = voter.too_early.max(context.joined()) + 1;
     let (replica, now) = (context.replica, context.server_now.max(voting_since));
     let mut ballot = match phase {
         Phase::Voting(ballot) if ballot.voters.contains(&replica.id) => return None,
