@@ -6,7 +6,8 @@ use std::collections::HashMap;
 const QUICK_SYNC: [&str; 2] = ["--repl-diskless-sync-delay", "0"];
 
 fn info_says(server: &Server, command: &[&str], text: &str) -> bool {
-    server.run::<String>(command).contains(text)
+    // A server that is promoted hangs up on its clients.
+    server.try_run::<String>(command).is_ok_and(|info| info.contains(text))
 }
 
 fn until_in_sync(standby: &Server) {

@@ -1,7 +1,7 @@
 //! A `redis-server` of the test's own, on a free loopback port.
 
 use super::{Scratch, until};
-use redis::{Connection, FromRedisValue};
+use redis::{FromRedisValue, RedisResult};
 use std::collections::BTreeSet;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
@@ -91,7 +91,12 @@ impl Server {
     }
 
     pub fn run<T: FromRedisValue>(&self, words: &[&str]) -> T {
-        redis::cmd(words[0]).arg(&words[1..]).query(&mut self.connect()).unwrap()
+        self.try_run(words).unwrap()
+    }
+
+    pub fn try_run<T: FromRedisValue>(&self, words: &[&str]) -> RedisResult<T> {
+        let mut connection = redis::Client::open(self.url())?.get_connection()?;
+        redis::cmd(words[0]).arg(&words[1..]).query(&mut connection)
     }
 
     /// The server's time in milliseconds, as records hold it.
@@ -132,10 +137,6 @@ impl Server {
         let line: String = info.get(&format!("cmdstat_{command}")).unwrap_or_default();
         let mut numbers = line.split(',').filter_map(|pair| pair.split_once('=')?.1.parse().ok());
         (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
-    }
-
-    fn connect(&self) -> Connection {
-        redis::Client::open(self.url()).unwrap().get_connection().unwrap()
     }
 }
 

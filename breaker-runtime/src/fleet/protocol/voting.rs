@@ -91,7 +91,7 @@ fn vote(phase: &Phase, evidence: Evidence, voter: Voter, context: &Context<'_>) 
     let Evidence { failing_since, wait_end, backoff } = ballot.evidence;
     Some(Phase::Open(Outage {
         since: failing_since,
-        round_started: now.max(failing_since),
+        round_started: now.max(failing_since).max(ballot.started),
         wait_end: wait_end.max(now),
         backoff,
         opener_place: now,
