@@ -182,7 +182,7 @@ async fn a_returned_future_may_outlive_its_output_s_type() {
 
 #[tokio::test]
 async fn a_future_that_a_macro_returns_early_is_guarded_too() {
-    macro_rules! leave {
+    macro_rules! bail {
         () => {
             if std::hint::black_box(true) {
                 return Box::pin(async { down() });
@@ -191,7 +191,7 @@ async fn a_future_that_a_macro_returns_early_is_guarded_too() {
     }
     #[circuit_breaker(max_failures = 1)]
     fn call() -> BoxFuture<'static, Reply> {
-        leave!();
+        bail!();
         Box::pin(async { Ok(1) })
     }
     assert_eq!([call().await, call().await], TRIPS);

@@ -28,6 +28,11 @@ impl Shop {
         pending().await
     }
 
+    #[tracing::instrument]
+    fn traced() -> Reply {
+        down()
+    }
+
     #[cfg_attr(not(test), circuit_breaker)]
     const fn unmarked() -> Reply {
         down()
@@ -41,7 +46,7 @@ async fn marked_methods_share_one_breaker_named_after_the_type() {
     assert_eq!(shop.name(), "attribute::impl_blocks::Shop");
     for _ in 0..3 {
         assert_eq!(Shop::price(Err(Error::Refused)).await, Err(Error::Refused));
-        assert_eq!(Shop::unmarked(), down());
+        assert_eq!([Shop::unmarked(), Shop::traced()], [down(); 2]);
     }
     assert_eq!([Shop::price(down()).await, Shop::price(down()).await], [Ok(0); 2]);
     assert_eq!(shop.state(), State::Open);

@@ -50,6 +50,8 @@ shapes! {
     opaque: [] -> impl Stream<Item = Reply> + Send + 'static { stream::iter(BROKEN) } read by all;
     unpin: [] -> impl FusedStream<Item = Reply> + Unpin { stream::iter(BROKEN).fuse() } read by all;
     try_stream: [] -> impl futures::TryStream<Ok = u8, Error = Error> { stream::iter(BROKEN) } read by all_tried;
+    boxed_opaque: [] -> Pin<Box<impl Stream<Item = Reply>>> { Box::pin(stream::iter(BROKEN)) } read by all;
+    boxed_unpin: [] -> Box<dyn Stream<Item = Reply> + Unpin + Send> { Box::new(stream::iter(BROKEN)) } read by all;
     boxed: [] -> BoxStream<'static, Reply> { stream::iter(BROKEN).boxed() } read by all;
     boxed_locally: [async] -> LocalBoxStream<'static, Reply> { Box::pin(stream::iter(BROKEN)) } read by all after await;
     aliased: [] -> Events { Box::pin(stream::iter(BROKEN)) } read by all;
@@ -97,12 +99,16 @@ async fn a_sync_function_s_stream_may_borrow_and_is_admitted_at_its_first_poll()
         fn drain(&mut self) -> impl Stream<Item = Reply> + '_ {
             stream::iter(self.0.drain(..).map(Ok))
         }
+        #[circuit_breaker(stream = true, timeout = "1h", breaker = self.1)]
+        fn aliased(&self) -> Events {
+            Box::pin(stream::iter(BROKEN))
+        }
     }
     let breaker = Breaker::builder("drain").build().unwrap();
     let mut client = Client(vec![1], breaker.clone());
-    let items = client.drain();
+    let (aliased, items) = (client.aliased(), client.drain());
     breaker.trip();
-    assert_eq!(all(items).await, REFUSED);
+    assert_eq!([all(items).await, all(aliased).await], [REFUSED; 2]);
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ impl Expansion<'_> {
         let opaque = self.function.opaque_stream();
         let item =
             opaque.as_ref().map_or_else(|| code!(_), |opaque| opaque.associated_type.clone());
-        let mut layout = code!(at output => __returns.layout(__rt::Dispatch::<0, #item>::NEW));
+        let mut layout = code!(at output => __returns.with_item::<#item>().layout());
         let has_classifier = attribute.classifiers().iter().any(|(_, field)| field.is_given());
         if has_classifier || attribute.into_error.is_given() {
             layout = code!(at output => __rt::one_error_type(#layout));

@@ -5,7 +5,7 @@
 //! inside. That also saves an allocation.
 
 use super::values::{strip_parens, to_compact_string};
-use crate::tokens::{contains, is_formatting_macro, is_punct};
+use crate::tokens::{contains, is_punct, never_returns_early};
 use proc_macro2::{TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Stmt};
@@ -147,7 +147,7 @@ impl VisitMut for Exits {
             let is_macro =
                 is_punct(after.first(), '!') && matches!(after.get(1), Some(TokenTree::Group(_)));
             matches!(tree, TokenTree::Ident(name) if name == "return"
-                || is_macro && !is_formatting_macro(name) && name != "vec" && name != "matches")
+                || is_macro && !never_returns_early(name))
         });
     }
 }

@@ -12,6 +12,9 @@ use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{ItemImpl, Meta, Path, Signature, Token, Type, Visibility};
 
+/// Common attributes that cannot be another name for ours.
+const BUILT_IN: &[&str] = &["doc", "cfg", "allow", "expect", "inline", "must_use", "deprecated"];
+
 pub struct ImplBlock {
     pub attrs: Vec<syn::Attribute>,
     /// From `impl` to the opening brace.
@@ -92,6 +95,9 @@ fn parse_members(input: ParseStream<'_>, members: &mut Vec<Member>) -> syn::Resu
         let attrs = syn::Attribute::parse_outer(input)?;
         let ahead = input.fork();
         let signature = ahead.parse::<Visibility>().and_then(|_| ahead.parse()).ok();
+        let may_hide_mark = signature.is_some()
+            && !attrs.iter().any(|attr| has_mark(&attr.meta))
+            && !attrs.iter().all(|attr| BUILT_IN.iter().any(|name| attr.path().is_ident(name)));
         for attr in attrs {
             if has_mark(&attr.meta) {
                 split_marks(attr.meta, &[], signature.as_ref(), members);
@@ -99,8 +105,21 @@ fn parse_members(input: ParseStream<'_>, members: &mut Vec<Member>) -> syn::Resu
                 members.push(Member::Tokens(attr.into_token_stream()));
             }
         }
+        if may_hide_mark {
+            members.push(Member::Tokens(code!(#[rustfmt::unmarked_in_guarded_impl])));
+        }
     }
     Ok(())
+}
+
+/// Whether a block has seen this method and found no mark on it.
+///
+/// Any unknown attribute may be `circuit_breaker` imported under another name, which would give the
+/// method a breaker of its own. So the block leaves a note for it. The compiler accepts and ignores
+/// every attribute under `rustfmt::`.
+pub fn is_unmarked(attrs: &[syn::Attribute]) -> bool {
+    let mut names = attrs.iter().filter_map(|attr| attr.path().segments.last());
+    names.any(|last| last.ident == "unmarked_in_guarded_impl")
 }
 
 fn is_mark(meta: &Meta) -> bool {

@@ -17,7 +17,7 @@ pub use attribute::{Attribute, Fallback, Field};
 pub use body::{Body, FutureType};
 pub use exits::Unboxed;
 pub use function::Function;
-pub use impl_block::{ImplBlock, Member};
+pub use impl_block::{ImplBlock, Member, is_unmarked};
 pub use item::{Item, SharedStatic};
 pub use opaque::Opaque;
 pub use params::{Param, Passing, bindings};

@@ -1,6 +1,7 @@
 //! A returned `impl Future` or `impl Stream`, which the expansion replaces with a guarded one.
 
 use super::types::{infer_impl_trait, trait_name};
+use super::values::to_compact_string;
 use proc_macro2::TokenStream;
 use syn::visit::{self, Visit};
 use syn::{GenericArgument, PathArguments, Type, TypeImplTrait, TypeParamBound};
@@ -31,7 +32,9 @@ impl Opaque {
         }
         let mut search = Search(None);
         search.visit_type(ty);
-        search.0
+        // Boxing is what makes a stream `Unpin`, and it also gives this type.
+        let is_boxed = to_compact_string(ty).contains("Box<impl");
+        search.0.map(|opaque| Self { is_unpin: opaque.is_unpin || is_boxed, ..opaque })
     }
 
     fn of(opaque: &TypeImplTrait, traits: &[&str]) -> Option<Self> {

@@ -4,8 +4,8 @@ use crate::tokens::{contains, is_punct, is_word};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{
-    GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeImplTrait, TypeParamBound,
-    TypeReference, TypeTraitObject,
+    GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeParamBound, TypeReference,
+    TypeTraitObject,
 };
 
 /// Removes parentheses, and the invisible brackets of a `macro_rules!` fragment.
@@ -43,16 +43,16 @@ pub fn boxed_object(ty: &Type) -> Option<&TypeTraitObject> {
     }
 }
 
-/// Whether the type is `impl Stream`, a boxed `dyn Stream`, or has a name that ends in `Stream`.
+/// Whether a type that has a stream looks like the stream itself, and not like a `Result` of it.
 pub fn looks_like_stream(ty: &Type) -> bool {
-    let is_stream = |last: &PathSegment| last.ident.to_string().ends_with("Stream");
-    match (strip_type_parens(ty), boxed_object(ty)) {
-        (Type::ImplTrait(TypeImplTrait { bounds, .. }), _)
-        | (_, Some(TypeTraitObject { bounds, .. })) => {
-            bounds.iter().filter_map(trait_name).any(is_stream)
-        }
-        _ => last_segment(ty).is_some_and(is_stream),
-    }
+    let Some(last) = last_segment(ty) else { return true };
+    let name = last.ident.to_string();
+    let has_type_arguments = matches!(&last.arguments, PathArguments::AngleBracketed(list)
+        if list.args.iter().any(|argument| matches!(argument, GenericArgument::Type(_))));
+    name.ends_with("Stream")
+        || name == "Pin"
+        || name == "Box"
+        || !(has_type_arguments || name.contains("Result"))
 }
 
 /// The reference in `&T` or `Option<&T>`, and whether it is optional.

@@ -34,8 +34,11 @@ fn format_at(name: &Ident) -> Option<FormatAt> {
     })
 }
 
-pub fn is_formatting_macro(name: &Ident) -> bool {
-    format_at(name).is_some()
+/// Whether this is a well-known macro that holds no `return`.
+pub fn never_returns_early(name: &Ident) -> bool {
+    name == "vec"
+        || name == "matches"
+        || (format_at(name).is_some() && name != "bail" && name != "ensure")
 }
 
 /// Whether a format string captures the variable `name`.

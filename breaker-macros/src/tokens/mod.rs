@@ -14,7 +14,7 @@ macro_rules! code {
 mod formatting;
 mod rename;
 
-pub use formatting::is_formatting_macro;
+pub use formatting::never_returns_early;
 pub use rename::{keep_precedence, may_move_self, rename_self, renamed_self};
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};

@@ -6,7 +6,9 @@ mod settings;
 mod worker;
 
 use crate::errors::Errors;
-use crate::parse::{Attribute, Body, Function, FutureType, ImplBlock, Opaque, strip_type_parens};
+use crate::parse::{
+    Attribute, Body, Function, FutureType, ImplBlock, Opaque, is_unmarked, strip_type_parens,
+};
 use breaker_options::Callers;
 use proc_macro2::TokenStream;
 use syn::Type;
@@ -45,6 +47,13 @@ pub fn impl_block(attribute: &Attribute, block: &ImplBlock, errors: &mut Errors)
 }
 
 pub fn function(attribute: &Attribute, function: &Function, errors: &mut Errors) {
+    if is_unmarked(&function.attrs) {
+        return errors.at(
+            TokenStream::new(),
+            "the `impl` finds its methods by the name `circuit_breaker`, so it would not guard \
+             this one; write `#[circuit_breaker]` here, without renaming it",
+        );
+    }
     settings::check(attribute, attribute.callers(), &function.params, errors);
     one_answer_to_refusals(attribute, errors);
     signature(function, errors);

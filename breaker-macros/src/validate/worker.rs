@@ -71,7 +71,10 @@ pub fn check_block(attribute: &Attribute, block: &ImplBlock, errors: &mut Errors
 pub fn check_function(attribute: &Attribute, function: &Function, errors: &mut Errors) {
     let has_own_clone = !attribute.clone.is_inherited;
     if !function.runs_on_worker(attribute) {
-        if has_own_clone {
+        if has_own_clone && attribute.timeout().is_given() {
+            let message = "`clone` has no effect here, because only the `timeout` of a sync body uses another thread; remove it";
+            attribute.clone.refuse(errors, message);
+        } else if has_own_clone {
             attribute.clone.refuse(errors, NO_WORKER);
         }
         return;

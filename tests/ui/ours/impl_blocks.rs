@@ -35,6 +35,17 @@ impl Client {
     fn beside_breaker(&self) -> Result<u8, String> { Ok(1) }
 }
 
+use breaker_runtime::circuit_breaker as guarded;
+
+#[circuit_breaker]
+impl Client {
+    #[circuit_breaker]
+    fn marked(&self) -> Result<u8, String> { Ok(1) }
+
+    #[guarded]
+    fn renamed(&self) -> Result<u8, String> { Ok(1) }
+}
+
 fn main() {
     let _ = (Client.none_marked(), Client.first(), Client.own_settings());
 }

@@ -30,4 +30,12 @@ async fn two_errors() -> io::Result<BoxStream<'static, Result<u8, String>>> { Ok
 #[circuit_breaker(stream = true)]
 async fn named_type() -> io::Result<Box<Events>> { Ok(Box::new(events())) }
 
+#[circuit_breaker(stream = true)]
+fn plain_opaque_items() -> impl Stream<Item = u8> { events() }
+
+type Opened = io::Result<Events>;
+
+#[circuit_breaker(stream = true)]
+fn hidden_result() -> Opened { Ok(events()) }
+
 fn main() {}

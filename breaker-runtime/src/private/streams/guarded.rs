@@ -107,6 +107,15 @@ macro_rules! boxes {
                 Box::pin(items)
             }
         }
+
+        impl<'a, T, S: Stream<Item = T> $(+ $auto)* + 'a> BoxedStream<S>
+            for Box<dyn Stream<Item = T> + Unpin $(+ $auto)* + 'a>
+        {
+            #[inline]
+            fn boxed(items: S) -> Self {
+                Box::new(Box::pin(items))
+            }
+        }
     )*};
 }
 boxes!([] [Send] [Send Sync]);

@@ -16,25 +16,34 @@ pub struct Bare;
 /// The function returns a `Result` with the stream in its `Ok`.
 pub struct InsideOk;
 
-// The argument of `layout` gives the item type, as far as the signature spells it.
-impl<T, E, O, S: Stream<Item = Result<T, E>>> Dispatch<0, Result<S, O>> {
+/// A return type `R`, and its stream's item type as far as the signature spells it.
+pub struct WithItem<R, Item>(PhantomData<(R, Item)>);
+
+impl<R> Dispatch<0, R> {
     #[inline]
-    pub fn layout(&self, _: Dispatch<0, Result<T, E>>) -> Layout<InsideOk, T, E, O> {
+    pub fn with_item<Item>(self) -> Dispatch<0, WithItem<R, Item>> {
+        Dispatch::NEW
+    }
+}
+
+impl<T, E, O, S: Stream<Item = Result<T, E>>> Dispatch<0, WithItem<Result<S, O>, Result<T, E>>> {
+    #[inline]
+    pub fn layout(&self) -> Layout<InsideOk, T, E, O> {
         Layout(PhantomData)
     }
 }
 
-impl<T, E, S: Stream<Item = Result<T, E>>> Dispatch<1, S> {
+impl<T, E, S: Stream<Item = Result<T, E>>> Dispatch<1, WithItem<S, Result<T, E>>> {
     #[inline]
-    pub fn layout(&self, _: Dispatch<0, Result<T, E>>) -> Layout<Bare, T, E, E> {
+    pub fn layout(&self) -> Layout<Bare, T, E, E> {
         Layout(PhantomData)
     }
 }
 
-impl<R> Dispatch<2, R> {
-    pub fn layout<Item, Unknown>(&self, _: Dispatch<0, Item>) -> Unknown
+impl<R, Item> Dispatch<2, WithItem<R, Item>> {
+    pub fn layout<Unknown>(&self) -> Unknown
     where
-        R: HasStream,
+        Self: HasStream<R>,
     {
         never()
     }
@@ -42,10 +51,17 @@ impl<R> Dispatch<2, R> {
 
 #[diagnostic::on_unimplemented(
     message = "`stream = true` needs a stream of `Result`s, and this function does not return one",
-    label = "returns `{Self}`",
+    label = "returns `{R}`",
     note = "return `impl Stream<Item = Result<…>>` or a boxed stream, alone or inside `Ok`, or remove `stream`"
 )]
-pub trait HasStream {}
+pub trait HasStream<R> {}
+
+#[diagnostic::on_unimplemented(
+    message = "this alias hides the `Result` around the stream, which `stream = true` must see",
+    label = "looks like the stream itself",
+    note = "write the `Result` out, or give the alias a name with `Result` in it"
+)]
+pub trait SpelledAsResult {}
 
 impl<Position, T, E, O> Layout<Position, T, E, O> {
     #[inline]

@@ -7,12 +7,13 @@ pub use guarded::rebox;
 pub use layout::one_error_type;
 
 use super::classifiers::{TypedClassifiers, WithErrorText};
+use super::dispatch::never;
 use super::error_text::Describe;
 use crate::call::{Call, CallStream, Classifiers, Fallible, Finished, MaybeTimeout};
 use crate::circuit::{AsCircuit, CircuitRef};
 use futures_core::Stream;
 use guarded::{GuardedStream, IntoErrors, flatten};
-use layout::{Bare, InsideOk, Layout};
+use layout::{Bare, InsideOk, Layout, SpelledAsResult};
 
 /// The options for a stream whose items have the error `E`. `O` is the error of opening it.
 pub struct StreamOptions<R, L, F, E, O> {
@@ -92,6 +93,20 @@ impl<T, E> Layout<Bare, T, E, E> {
 }
 
 impl<T, E, O> Layout<InsideOk, T, E, O> {
+    /// The macro has taken the return type for a bare stream.
+    pub fn start<C, S, R, L, F, W, Unknown>(
+        self,
+        _: C,
+        _: S,
+        _: StreamOptions<R, L, F, E, O>,
+        _: W,
+    ) -> Unknown
+    where
+        S: SpelledAsResult,
+    {
+        never()
+    }
+
     #[inline]
     pub fn finish<C: AsCircuit + Into<CircuitRef<'static>>, S, R, L: MaybeTimeout, F, Declared>(
         self,
