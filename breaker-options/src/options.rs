@@ -34,7 +34,7 @@ impl From<Duration> for Window {
     }
 }
 
-/// The settings in force, with defaults filled in. `None` means that a policy is off.
+/// The settings in force, with defaults filled in. `None` means that a rule is off.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {

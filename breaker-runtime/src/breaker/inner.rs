@@ -10,6 +10,7 @@ use smol_str::SmolStr;
 use std::panic::Location;
 use std::sync::Arc;
 
+/// Owns the circuits of one breaker.
 #[derive(Debug)]
 pub struct BreakerInner {
     /// The circuit for calls without a key.

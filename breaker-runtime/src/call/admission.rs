@@ -11,8 +11,8 @@ use std::mem::ManuallyDrop;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-/// Why a call has no value. It is a [`BreakerError`] without the name, so that it fits in
-/// registers. Times are in nanoseconds.
+/// The breaker refused the call, or timed it out. This is a [`BreakerError`] without the name, so
+/// that it fits in registers. Times are in nanoseconds.
 #[derive(Clone, Copy, Debug)]
 pub enum Rejection {
     Open(Option<NonZeroU64>),
@@ -83,15 +83,15 @@ impl Admission {
     /// this one. If the body panics, the call is reported as a failure.
     #[inline(always)]
     pub fn run<T>(&mut self, circuit: &Circuit, body: impl FnOnce() -> T) -> T {
-        struct Unwinding<'a>(Admission, &'a Circuit);
-        impl Drop for Unwinding<'_> {
+        struct LeaveAndFail<'a>(Admission, &'a Circuit);
+        impl Drop for LeaveAndFail<'_> {
             #[inline(always)]
             fn drop(&mut self) {
                 nesting::leave(self.1, self.0).report(self.1, Outcome::failure(FailureKind::Panic));
             }
         }
         nesting::enter(circuit, *self);
-        let unwinding = Unwinding(*self, circuit);
+        let unwinding = LeaveAndFail(*self, circuit);
         // Leaving never panics. `ManuallyDrop` tells the compiler so, which saves copies of the value.
         let value = ManuallyDrop::new(body());
         std::mem::forget(unwinding);
@@ -130,14 +130,14 @@ impl Admission {
     /// as a failure.
     #[inline(always)]
     pub fn fail_on_panic<T>(self, circuit: &Circuit, code: impl FnOnce() -> T) -> T {
-        struct Unwinding<'a>(Admission, &'a Circuit);
-        impl Drop for Unwinding<'_> {
+        struct Fail<'a>(Admission, &'a Circuit);
+        impl Drop for Fail<'_> {
             #[inline(always)]
             fn drop(&mut self) {
                 self.0.report(self.1, Outcome::failure(FailureKind::Panic));
             }
         }
-        let unwinding = Unwinding(self, circuit);
+        let unwinding = Fail(self, circuit);
         let value = code();
         std::mem::forget(unwinding);
         value

@@ -1,4 +1,7 @@
 //! Decides whether a call's result is a success, a failure, or neither.
+//!
+//! A `Classifier` is one closure, and `Rules` holds four of them. The trait `Classify` applies them,
+//! and `Classifiers` is the name under which users write that bound.
 
 use crate::circuit::{Failure, FailureKind, Outcome};
 use std::convert::Infallible;

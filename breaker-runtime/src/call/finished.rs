@@ -10,6 +10,8 @@ use std::convert::identity;
 use std::mem::ManuallyDrop;
 use std::time::Duration;
 
+/// A call that is over: its body returned, or it was refused or timed out.
+///
 /// It has no `Drop`, because that would keep every call's value in memory and out of registers.
 #[must_use]
 pub enum Finished<C, R> {

@@ -1,6 +1,7 @@
 //! Reports how a call ended: to the totals, to its circuit, and to the call that it is nested in.
 //!
-//! The totals count every call. The circuit hears only what `evidence.rs` lets through.
+//! The totals count every call. A plain success or error goes straight to the circuit. For other
+//! calls, `evidence.rs` decides what the circuit hears.
 
 use super::admission::Admission;
 use super::evidence::Evidence;

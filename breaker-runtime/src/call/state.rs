@@ -54,7 +54,7 @@ pub struct Marks(u32);
 /// What kind of call it is.
 impl Marks {
     pub const NONE: Self = Self(0);
-    /// The circuit admitted it while half-open.
+    /// It is a probe, or a tuner has numbered it.
     pub const PROBE: Self = Self(1);
     /// It was made inside another call on the same circuit, which is its *outer* call.
     pub const NESTED: Self = Self(1 << 1);

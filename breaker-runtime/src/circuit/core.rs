@@ -14,6 +14,7 @@ use smol_str::SmolStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+/// What all the circuits of one breaker point to.
 #[derive(Debug)]
 pub struct BreakerCore {
     pub name: SmolStr,
@@ -29,7 +30,7 @@ pub struct BreakerCore {
     closings: AtomicU64,
     settings: Mutex<Settings>,
     // Copies of the settings that calls read, so that they need no lock. Zero means not set.
-    max_failures: AtomicU32,
+    failures_before_lock: AtomicU32,
     max_concurrent: AtomicU32,
     slow_call: AtomicU64,
     timeout: AtomicU64,
@@ -49,7 +50,7 @@ impl BreakerCore {
             waiters: once_cell::sync::OnceCell::new(),
             closings: AtomicU64::new(0),
             settings: Mutex::new(settings),
-            max_failures: AtomicU32::new(0),
+            failures_before_lock: AtomicU32::new(0),
             max_concurrent: AtomicU32::new(0),
             slow_call: AtomicU64::new(0),
             timeout: AtomicU64::new(0),
@@ -66,7 +67,7 @@ impl BreakerCore {
         let mut current = lock(&self.settings);
         *current = settings;
         let unless_set = if settings.tunes_itself { FAILURES_TO_START } else { u32::MAX };
-        self.max_failures.store(settings.max_failures.unwrap_or(unless_set), Relaxed);
+        self.failures_before_lock.store(settings.max_failures.unwrap_or(unless_set), Relaxed);
         self.max_concurrent.store(settings.max_concurrent.unwrap_or(0), Relaxed);
         self.slow_call.store(settings.slow_call.map_or(0, nanos), Relaxed);
         self.timeout.store(settings.timeout.map_or(0, nanos), Relaxed);
@@ -75,8 +76,8 @@ impl BreakerCore {
 
     /// The number of failures in a row at which the machine must be told.
     #[inline]
-    pub fn max_failures(&self) -> u32 {
-        self.max_failures.load(Relaxed)
+    pub fn failures_before_lock(&self) -> u32 {
+        self.failures_before_lock.load(Relaxed)
     }
 
     #[inline]

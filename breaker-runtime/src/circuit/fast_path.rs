@@ -1,7 +1,7 @@
 //! The machine's state and [`FastPath`], packed into one atomic word.
 //!
 //! ```text
-//!  63                32  31   27    24  23          0
+//!  63                32  31   29    24  23          0
 //! │ count              │ ask │  flags │ generation  │
 //! ```
 //!
@@ -17,7 +17,7 @@ pub const GENERATIONS: u32 = 1 << 24;
 /// What callers may do without asking the machine, until it next changes.
 #[derive(Clone, Copy, Debug)]
 pub enum FastPath {
-    /// Run, and count failures in a row, except for the one that opens the circuit.
+    /// Run, and count failures in a row, except the one that opens the circuit or starts a tuner.
     CountFailures { so_far: u32 },
     /// Run, and count up to `room` successes for the sliding window.
     CountSuccesses { room: u32, during: Option<Wait> },
@@ -60,7 +60,7 @@ const HALF_OPEN: u64 = 0x200_0000;
 /// The count is room for successes, not failures in a row.
 const WINDOWED: u64 = 0x400_0000;
 /// The fast path ends at the circuit's deadline.
-const TIMED: u64 = 0x800_0000;
+const HAS_DEADLINE: u64 = 0x800_0000;
 /// The machine admits every call itself.
 const WATCHED: u64 = 0x1000_0000;
 /// The count is a [`Rest`].
@@ -86,10 +86,10 @@ impl PackedState {
                 WINDOWED + u64::from(room) * ONE_COUNT
             }
             FastPath::CountSuccesses { room, during: Some(_) } => {
-                WINDOWED + TIMED + u64::from(room) * ONE_COUNT
+                WINDOWED + HAS_DEADLINE + u64::from(room) * ONE_COUNT
             }
             FastPath::Rest(rest) => RESTING + rest.pack() * ONE_COUNT,
-            FastPath::Refuse { .. } => TIMED,
+            FastPath::Refuse { .. } => HAS_DEADLINE,
             FastPath::None => ASK_MACHINE,
             FastPath::Watch => ASK_MACHINE + WATCHED,
         };
@@ -128,7 +128,7 @@ impl PackedState {
 
     #[inline]
     pub fn is_timed(self) -> bool {
-        self.has(TIMED)
+        self.has(HAS_DEADLINE)
     }
 
     #[inline]
@@ -139,7 +139,7 @@ impl PackedState {
     /// Whether a success would change nothing, which is how a healthy circuit stands.
     #[inline]
     pub fn success_is_noop(self) -> bool {
-        !self.has(COUNT + ASK_MACHINE + TIMED)
+        !self.has(COUNT + ASK_MACHINE + HAS_DEADLINE)
     }
 
     /// The word after a success, if the fast path covers one.

@@ -15,6 +15,7 @@ const ONE_ABANDONED: u32 = 8;
 #[derive(Debug, Default)]
 pub struct SlowPathFlags(AtomicU32);
 
+/// One reading of [`SlowPathFlags`].
 #[derive(Clone, Copy, Debug)]
 pub struct Flags(u32);
 

@@ -28,6 +28,7 @@ use std::time::Duration;
 /// The longest wait that `open_for` or hung threads can cause, unless the settings allow more.
 pub const MAX_IMPOSED_WAIT: Duration = Duration::from_secs(10 * 60);
 
+/// A [`State`], with the wait of an open circuit.
 #[derive(Debug)]
 enum Phase {
     Closed,

@@ -1,8 +1,8 @@
 //! One state machine, shared among threads.
 //!
 //! The machine is behind a lock. After each step, it publishes a *fast path* in one atomic word,
-//! which says what callers may do without the lock. Healthy calls, refusals, and failures that do
-//! not open the circuit need only that word.
+//! which says what callers may do without the lock. Most successes and refusals need only that
+//! word. So do most failures, unless there is a window or a tuner.
 
 mod core;
 mod fast_path;
@@ -49,6 +49,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use timed_calls::TimedCalls;
 
+/// One state machine behind a lock, with its fast path.
+///
 /// The fields stay in this order, so that all that a healthy call reads is in one cache line.
 #[derive(Debug)]
 #[repr(C)]
@@ -154,7 +156,7 @@ impl Circuit {
                     .after_success()
                     .filter(|_| !word.is_timed() || self.deadline.left().is_some()),
                 Outcome::Failure(Failure { open_for: None, .. }) => {
-                    word.after_failure(self.core.max_failures())
+                    word.after_failure(self.core.failures_before_lock())
                 }
                 Outcome::Ignored | Outcome::Cancelled | Outcome::NotStarted
                     if ticket.probe == 0 =>

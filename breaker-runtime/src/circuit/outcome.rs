@@ -3,7 +3,8 @@
 use crate::observe::Reason;
 use std::time::Duration;
 
-/// Says which state admitted a call. Its result counts only while that state lasts.
+/// Says which state admitted a call. Under fixed settings, its result counts only while that
+/// state lasts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket {
     pub generation: u32,
@@ -42,6 +43,7 @@ pub enum Outcome {
     Ignored,
     Failure(Failure),
     /// Its future was dropped after a long wait for an answer. `timeout` is the call's own.
+    /// Enough of these open the circuit, with [`Reason::Cancellations`].
     GaveUp {
         timeout: Option<Duration>,
     },

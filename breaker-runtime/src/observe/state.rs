@@ -35,7 +35,8 @@ pub enum Mode {
     /// The breaker refuses calls as its state says. This is the default.
     #[default]
     Enforce,
-    /// The breaker keeps its state as usual, but lets every call through.
+    /// The breaker keeps its state as usual, but lets every call through. Only the limit on
+    /// abandoned sync bodies still refuses calls.
     Observe,
     /// The breaker refuses every call, until the mode is changed.
     ForcedOpen,

@@ -48,12 +48,12 @@ macro_rules! classifier {
 }
 
 type Test<G, Subject> = ProvenClassifier<G, Subject, bool>;
-type Wait<G, Subject> = ProvenClassifier<G, Subject, Option<Duration>>;
+type WaitClassifier<G, Subject> = ProvenClassifier<G, Subject, Option<Duration>>;
 
 impl<K: ReturnKind, F, I, O, S> TypedClassifiers<K, Rules<F, I, O, S>> {
     classifier!(failure_if(K::Value) -> bool, Rules<Test<G, K::Value>, I, O, S>);
     classifier!(ignore(K::Error) -> bool, Rules<F, Test<G, K::Error>, O, S>);
-    classifier!(open_for(K::Return) -> Option<Duration>, Rules<F, I, Wait<G, K::Return>, S>);
+    classifier!(open_for(K::Return) -> Option<Duration>, Rules<F, I, WaitClassifier<G, K::Return>, S>);
     classifier!(success_if(K::Error) -> bool, Rules<F, I, O, Test<G, K::Error>>);
 }
 

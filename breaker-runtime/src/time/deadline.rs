@@ -10,6 +10,8 @@ use std::time::Duration;
 /// This near to the end we read the precise clock, because a busy host delays the coarse one.
 const PRECISE_WITHIN: Duration = Duration::from_millis(50);
 
+/// A [`Wait`] that any thread can read without a lock.
+///
 /// The fields are not read atomically together. A reader that needs that checks afterwards that
 /// nobody was writing.
 #[derive(Debug, Default)]

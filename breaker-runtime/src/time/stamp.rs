@@ -7,7 +7,8 @@ use std::time::Duration;
 /// Lengths of at least this many ticks are measured on the coarse clock, which is much cheaper.
 const MIN_TICKS: u32 = 6;
 
-/// A [`Time`], and in the lowest bit whether it is from the coarse clock.
+/// The moment from which a length of time is measured. The lowest bit says whether it was read from
+/// the coarse clock.
 #[derive(Clone, Copy, Debug)]
 pub struct Stamp(u64);
 
