@@ -14,7 +14,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 #[test]
 fn from_any_state_a_healthy_dependency_gets_all_of_its_traffic_back() {
     let mut left_in = HashSet::new();
-    for seed in crate::seeds(200) {
+    for seed in crate::seeds(800) {
         let outcome = std::panic::catch_unwind(|| run(seed));
         left_in.insert(outcome.unwrap_or_else(|_| panic!("replay with MODEL_SEED={seed}")));
     }

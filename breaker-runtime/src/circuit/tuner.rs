@@ -587,7 +587,7 @@ impl Tuner {
         let rest = if self.limit < 1.0 { self.latency.floor / self.limit } else { 0.0 };
         let rest = rest.min(self.longest_wait().max(self.latency.mean * LONGEST_REST));
         let gap = self.pace.as_mut().map_or(0.0, Pace::record_start).max(rest).min(LONGEST_WAIT);
-        self.pace.take_if(|pace| pace.is_needless(self.arrivals.gap()));
+        self.pace.take_if(|pace| pace.is_needless(self.arrivals.gap(), self.now));
         // Callers come at random, so one call that comes late lets the next one come early.
         self.next_start.clamp(self.now - gap, self.now) + gap
     }
@@ -609,7 +609,7 @@ impl Tuner {
         // Callers that retry inflate the demand. The load that was served shows the rate too.
         let load = self.history.peak_load.max(self.calls.count() + 1.0);
         let rate = rate.min(FULL_DEMAND * load / self.latency.mean);
-        self.pace = Some(Pace::new(rate, self.latency.last_failure));
+        self.pace = Some(Pace::new(rate, self.latency.last_failure, self.now));
         (self.history.crowding, self.history.lead) = (0.0, 0);
         self.start_limiting(f64::INFINITY, FULL_BUDGET)
     }
@@ -617,7 +617,7 @@ impl Tuner {
     fn slow_the_pace(&mut self) {
         self.end_calm();
         let Some(pace) = &mut self.pace else { return };
-        pace.record_error(self.latency.last_failure, self.arrivals.gap());
+        pace.record_error(self.latency.last_failure, self.arrivals.gap(), self.now);
         let is_hopeless = self.history.lead < HOPELESS_LEAD;
         if is_hopeless || pace.is_futile() {
             let budget = if is_hopeless { 0.0 } else { FULL_BUDGET };

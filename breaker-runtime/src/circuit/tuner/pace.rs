@@ -15,6 +15,9 @@ const FUTILE_SHARE: f64 = 0.15;
 const BINDING_RATE: f64 = 1.5;
 /// A rate above this multiple of the demand holds back none.
 const NEEDLESS_RATE: f64 = 8.0;
+/// A slow pace has few calls by which to rise. So any pace ends after this long with no error, and
+/// no pace starts so slowly that this time would hold fewer calls than a round.
+const LONGEST_CALM: f64 = 10.0;
 
 #[derive(Debug)]
 pub struct Pace {
@@ -23,13 +26,15 @@ pub struct Pace {
     first_rate: f64,
     /// How long an error takes to come back.
     delay: f64,
+    last_error: f64,
     /// How often the rise has doubled. This grows while errors are rare.
     doublings: f64,
 }
 
 impl Pace {
-    pub fn new(rate: f64, delay: f64) -> Self {
-        Self { rate, first_rate: rate, delay, doublings: 0.0 }
+    pub fn new(rate: f64, delay: f64, now: f64) -> Self {
+        let rate = rate.max(SHORTEST_ROUND / LONGEST_CALM);
+        Self { rate, first_rate: rate, delay, last_error: now, doublings: 0.0 }
     }
 
     /// Gives the gap before the next call.
@@ -39,8 +44,8 @@ impl Pace {
         1.0 / self.rate
     }
 
-    pub fn record_error(&mut self, delay: f64, demand_gap: f64) {
-        self.delay = delay;
+    pub fn record_error(&mut self, delay: f64, demand_gap: f64, now: f64) {
+        (self.delay, self.last_error) = (delay, now);
         self.doublings = (self.doublings - CALLS_PER_ERROR / self.calls_per_doubling()).max(0.0);
         let cut = CALLS_PER_ERROR * RISE / self.calls_per_round();
         self.rate = self.rate.min(BINDING_RATE / demand_gap) * (1.0 - cut);
@@ -50,8 +55,8 @@ impl Pace {
         self.rate < FUTILE_SHARE * self.first_rate
     }
 
-    pub fn is_needless(&self, demand_gap: f64) -> bool {
-        self.rate * demand_gap > NEEDLESS_RATE
+    pub fn is_needless(&self, demand_gap: f64, now: f64) -> bool {
+        self.rate * demand_gap > NEEDLESS_RATE || now - self.last_error > LONGEST_CALM
     }
 
     /// A round is twice as long as a change of rate takes to show in the errors.
