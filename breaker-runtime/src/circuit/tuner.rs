@@ -82,6 +82,8 @@ struct History {
     crowding: f64,
     /// The highest recent load at which a call succeeded.
     peak_load: f64,
+    /// For how many round trips the queue has been too long.
+    rounds_too_long: f64,
     /// The waits of this outage so far.
     waits: u32,
     /// Probes that each left a thread hanging, when many hung already. Each doubles the wait.
@@ -448,6 +450,11 @@ const TIME_TO_CLOSE: f64 = 3.0;
 const ROUNDS_TO_CLOSE: f64 = 8.0;
 /// How hard the limit is steered. Results come a round trip late, so more would oscillate.
 const STEERING: f64 = 0.3;
+/// A real queue shrinks within this many round trips of cuts. A proved one is given longer.
+const ROUNDS_TO_SHRINK: f64 = 3.0;
+const ROUNDS_TO_SHRINK_IF_PROVED: f64 = 9.0;
+/// After that the limit falls this fast, so that a light load soon shows if there is a queue at all.
+const DEEP_CUT: f64 = -0.4;
 /// The limit doubles in a round trip. Once a queue is proved, it rises by this share at the most.
 const CAREFUL_RISE: f64 = 0.2;
 /// Latency grows at most as fast as load. So the limit may exceed a call's load by the factor that
@@ -541,7 +548,13 @@ impl Tuner {
         self.latency.move_floor(took, self.used_limit());
         let has_queue = self.latency.has_queue;
         let spare_room = 1.0 / self.latency.fullness(call) - 1.0;
-        let change = (STEERING * spare_room).min(if has_queue { CAREFUL_RISE } else { 1.0 });
+        let mut change = (STEERING * spare_room).min(if has_queue { CAREFUL_RISE } else { 1.0 });
+        let rounds = self.history.rounds_too_long + 1.0 / call.load.max(1.0);
+        self.history.rounds_too_long = if change < 0.0 { rounds } else { 0.0 };
+        let allowed = if has_queue { ROUNDS_TO_SHRINK_IF_PROVED } else { ROUNDS_TO_SHRINK };
+        if self.history.rounds_too_long > allowed {
+            change = DEEP_CUT;
+        }
         if change < 0.0 {
             // A limit that is not in use must come down to what is, or a cut would do nothing.
             let load = if has_queue { call.load } else { self.history.peak_load };
