@@ -16,7 +16,7 @@ impl Expansion<'_> {
             return self.finish_with_stream();
         }
         let (attribute, output) = (self.attribute, self.function.output_tokens());
-        let (classified, (watch, finished)) = (self.classified(), self.watched());
+        let (classified, (panic_guard, finished)) = (self.classified(), self.fail_on_panic());
         let describe = describe(&code!(__returns), self.function);
         let call = code!(#finished, #describe);
         let value = match (&self.fallback, attribute.into_error.value()) {
@@ -28,7 +28,7 @@ impl Expansion<'_> {
             (None, None) => code!(at output => #classified.or_error(#call)),
         };
         let (kind, restored) = (self.kind(), &self.arguments.restored);
-        code!(let __kind = #kind; #watch #restored #value)
+        code!(let __kind = #kind; #panic_guard #restored #value)
     }
 
     /// `__kind`, with each classifier added to it.
@@ -57,9 +57,9 @@ impl Expansion<'_> {
 
     /// A statement that guards the finished call against a panic in the options, if they can panic,
     /// and the expression that gives the call afterwards.
-    pub(super) fn watched(&self) -> (Option<TokenStream>, TokenStream) {
+    pub(super) fn fail_on_panic(&self) -> (Option<TokenStream>, TokenStream) {
         if self.options_may_panic() {
-            (Some(code!(let __finished = __finished.watched();)), code!(__finished.release()))
+            (Some(code!(let __finished = __finished.fail_on_panic();)), code!(__finished.release()))
         } else {
             (None, code!(__finished))
         }

@@ -31,19 +31,22 @@ impl Expansion<'_> {
             Some(_) => code!(__rt::identity),
             None => code!(at output => __rt::rebox),
         };
-        let (watch, value) = if self.function.starts_stream_lazily(attribute) {
+        let (panic_guard, value) = if self.function.starts_stream_lazily(attribute) {
             (None, code!(at output => __layout.start(__call, __items, __options, #wrap)))
         } else {
-            let (watch, finished) = self.watched();
+            let (panic_guard, finished) = self.fail_on_panic();
             let describe = describe(&code!(__returns), self.function);
-            (watch, code!(at output => __layout.finish(#finished, #describe, __options, #wrap)))
+            (
+                panic_guard,
+                code!(at output => __layout.finish(#finished, #describe, __options, #wrap)),
+            )
         };
         let describe = describe(&code!(__layout.items()), self.function);
         let restored = &self.arguments.restored;
         code! {
             let __layout = #layout;
             let __kind = __layout.items().kind();
-            #watch
+            #panic_guard
             #restored
             let __options = #classified.for_stream(#timeout, #describe, #into_error);
             #value

@@ -38,8 +38,8 @@ impl<C: AsCircuit, R> Finished<C, R> {
 
     /// Guards against a panic while the expressions that give the classifiers are evaluated.
     #[inline(always)]
-    pub fn watched(self) -> Watched<C, R> {
-        Watched(Some(self))
+    pub fn fail_on_panic(self) -> FailOnPanic<C, R> {
+        FailOnPanic(Some(self))
     }
 
     /// Gives the value for the caller, or else the cause for the fallback.
@@ -111,16 +111,16 @@ impl<C: AsCircuit, T, E> Finished<C, Result<T, E>> {
 }
 
 /// Reports the call as a failure if a panic drops it.
-pub struct Watched<C: AsCircuit, R>(Option<Finished<C, R>>);
+pub struct FailOnPanic<C: AsCircuit, R>(Option<Finished<C, R>>);
 
-impl<C: AsCircuit, R> Watched<C, R> {
+impl<C: AsCircuit, R> FailOnPanic<C, R> {
     #[inline(always)]
     pub fn release(self) -> Finished<C, R> {
         ManuallyDrop::new(self).0.take().expect("only this method takes the call out")
     }
 }
 
-impl<C: AsCircuit, R> Drop for Watched<C, R> {
+impl<C: AsCircuit, R> Drop for FailOnPanic<C, R> {
     fn drop(&mut self) {
         if let Some(Finished::Returned(circuit, admission, _)) = &self.0 {
             admission.report(circuit, Outcome::failure(FailureKind::Panic));

@@ -97,6 +97,7 @@ mod tests {
         assert_eq!(cost(|| call(&breaker, true)), [0, 1, 1]);
         sandbox.advance(HOUR);
         let _probe = breaker.acquire().unwrap();
-        assert_eq!(cost(|| call(&breaker, true)), [0, 1, 1]);
+        // A half-open circuit also notes when it refused, in case that drops the probe.
+        assert_eq!(cost(|| call(&breaker, true)), [0, 2, 1]);
     }
 }

@@ -15,6 +15,13 @@ use std::fmt;
 use std::task::{Context, Poll, Waker};
 use tower_service::Service;
 
+type DeferredRequest<S, Request, K, L> = Deferred<
+    <S as Service<Request>>::Future,
+    <S as Service<Request>>::Error,
+    <K as KeyOf<Request>>::Held<S>,
+    L,
+>;
+
 /// A service behind a breaker. [`BreakerLayer`] makes one.
 ///
 /// While the circuit is closed, it is ready when the inner service is. While the circuit is open, it
@@ -100,7 +107,7 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
         &mut self,
         call: OwnedCall,
         request: Request,
-    ) -> Box<Deferred<S::Future, S::Error, K::Held<S>, L>>
+    ) -> Box<DeferredRequest<S, Request, K, L>>
     where
         S: Service<Request>,
         K: KeyOf<Request>,
