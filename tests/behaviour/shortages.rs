@@ -40,11 +40,12 @@ fn a_body_without_a_file_descriptor_is_saturated_and_the_next_call_works() {
 #[test]
 fn a_probe_without_a_thread_is_saturated_and_the_next_call_probes() {
     in_own_process(&[], || {
+        // Inside a runtime, the worker is the only thread that a call needs.
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let _entered = runtime.enter();
         let (clock, db) = (stop_clock(), breaker(|b| b.reset(secs(1))));
         db.trip();
         clock.advance(secs(1));
-        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-        let _entered = runtime.enter();
         assert!(stopped(without_threads(|| sync_call(&db))).is_saturated());
         assert_eq!((sync_call(&db), db.state()), (Ok(()), State::Closed));
     });
