@@ -1,4 +1,4 @@
-//! State and totals, through the [`metrics`] crate. Recorders for 0.24 and for 0.25 both work.
+//! State and totals, through the `metrics` crate. Recorders for 0.24 and for 0.25 both work.
 //!
 //! Calls record nothing. A thread reads every breaker once a second, and gives the figures to the
 //! recorder that is installed by then. Call [`publish`] before rendering to bring them up to date.
