@@ -35,10 +35,9 @@ fn the_acl_in_the_manual_is_enough() {
 fn a_warning_names_the_command_or_channel_that_was_refused() {
     let mut fleet = fleet_under_least_acl();
     fleet.config.url += "/1";
-    let not_needed_to_connect = ["ping", "cluster|slots"];
     let commands = least_acl().into_iter().filter_map(|word| word.strip_prefix('+'));
     let refusals = commands
-        .filter(|command| !not_needed_to_connect.contains(command))
+        .filter(|command| *command != "cluster|slots")
         .map(|command| (format!("-{command}"), command.to_uppercase()));
     for (refusal, name) in refusals.chain([("resetchannels".into(), CHANNEL.replace("db0", "db1"))])
     {
@@ -49,6 +48,7 @@ fn a_warning_names_the_command_or_channel_that_was_refused() {
         until(&format!("it warns of {refusal}"), || fleet[0].status().log.contains("is away"));
         let status = fleet[0].status();
         assert!(!status.connected && status.log.contains(&name), "{refusal}: {}", status.log);
+        assert!(!status.log.contains("connected to the fleet"), "{refusal}: {}", status.log);
     }
 }
 

@@ -88,7 +88,10 @@ impl Server {
         names: &Names,
         inbox: &Arc<Inbox>,
     ) -> Result<Self, Fault> {
-        let Connections { mut commands, messages, is_cluster, database } = connector.connect()?;
+        let Connections { mut commands, mut messages, is_cluster, database } =
+            connector.connect()?;
+        // Heartbeats need `PING`. If it were first refused there, we would connect again and again.
+        ping(&mut messages)?;
         let channel = names.channel(database);
         let subscriber = Subscriber::start(messages, &channel, names.clone(), Arc::clone(inbox))?;
 
@@ -168,8 +171,7 @@ impl Server {
         }
         // A cluster's client sends a ping to every node, but only one of them matters to us.
         if !self.is_cluster && now < self.last_write_check + WRITE_CHECK {
-            let answer = redis::cmd("PING").exec(&mut *self.commands);
-            return answer.map_err(|error| Fault::new("PING", &error));
+            return ping(&mut *self.commands);
         }
         self.last_write_check = now;
         // The key never exists, so this stores nothing. A read-only or full server refuses it.
@@ -215,6 +217,10 @@ impl ScriptCall {
             answer.map_err(|(command, error)| Fault::new(command, &error))?;
         Ok((Duration::from_secs(seconds) + Duration::from_micros(micros.into()), replies))
     }
+}
+
+fn ping(connection: &mut dyn ConnectionLike) -> Result<(), Fault> {
+    redis::cmd("PING").exec(connection).map_err(|error| Fault::new("PING", &error))
 }
 
 fn read_reply(record: &str, reply: &[u8]) -> Reply {
