@@ -21,15 +21,31 @@ pub fn turn_length(settings: &Settings) -> Duration {
     settings.reset.max(Duration::from_millis(500))
 }
 
+/// A *healthy stretch* is this many successes in a row. A sick replica has a success now and then,
+/// so one proves little.
+const HEALTHY_CALLS: u32 = 10;
+
+/// Where calls are rare, a success and then this long with no failure is a healthy stretch too.
+fn healthy_time(settings: &Settings) -> Duration {
+    turn_length(settings).saturating_mul(5)
+}
+
 /// What a circuit's failures are worth to the other replicas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Trust {
-    /// No call has succeeded here yet.
+    /// It has had no healthy stretch yet.
     #[default]
     Unproven,
     Proven,
-    /// It was failing when another replica's probe succeeded, and has had no success since.
+    /// It opened on its own calls, a probe then closed the fleet, and it has had no healthy stretch.
     Overruled,
+}
+
+/// The successes since the last failure or opening.
+#[derive(Clone, Copy, Debug)]
+struct Streak {
+    since: Time,
+    successes: u32,
 }
 
 /// The circuit has opened because of its own calls, and none has succeeded since.
@@ -58,6 +74,11 @@ pub struct FleetGate {
     /// While this lasts, the circuit may probe in spite of the hold.
     pub turn: Option<Wait>,
     pub trust: Trust,
+    /// When it first opened on its own calls after its last healthy stretch.
+    pub suspect_since: Option<Time>,
+    streak: Option<Streak>,
+    /// How long a streak with few calls must last to be a healthy stretch.
+    healthy_time: Duration,
     pub failing: Option<Failing>,
     pub events: LocalEvents,
     /// The deadline of the oldest probe that has given no verdict.
@@ -73,7 +94,8 @@ pub struct FleetGate {
 
 impl FleetGate {
     pub fn for_settings(settings: &Settings) -> Option<Box<Self>> {
-        settings.fleet.then(Box::default)
+        let healthy_time = healthy_time(settings);
+        settings.fleet.then(|| Box::new(Self { healthy_time, ..Self::default() }))
     }
 
     pub fn advance(&mut self, now: Time) {
@@ -90,13 +112,15 @@ impl FleetGate {
     /// Whether calls must leave the fast path, because the gate waits to see one.
     pub fn needs_calls(&self, state: State) -> bool {
         match state {
-            State::Closed => self.trust != Trust::Proven,
+            State::Closed => self.trust != Trust::Proven || self.suspect_since.is_some(),
             _ => self.traffic.is_watched,
         }
     }
 
     /// Notes a call that asks to be admitted.
     pub fn note_call(&mut self, timeout: Option<Duration>, settings: &Settings) {
+        // An override may have changed `reset`.
+        self.healthy_time = healthy_time(settings);
         let deadline = settings.probe_deadline(timeout);
         self.changed |= deadline > self.probe_deadline;
         self.probe_deadline = self.probe_deadline.max(deadline);
@@ -109,11 +133,21 @@ impl FleetGate {
         self.probe.get_or_insert(deadline);
     }
 
-    /// Notes how a call ended. A failure matters only if it opens the circuit.
+    /// Notes how a call ended. A failure is a vote only if it opens the circuit.
     pub fn note_outcome(&mut self, ticket: Ticket, outcome: Outcome) {
         let succeeded = matches!(outcome, Outcome::Success | Outcome::AcceptedError);
         if succeeded {
-            (self.trust, self.failing) = (Trust::Proven, None);
+            self.failing = None;
+            self.streak.get_or_insert(Streak { since: self.now, successes: 0 }).successes += 1;
+        }
+        let is_healthy = |streak: &mut Streak| {
+            streak.successes >= HEALTHY_CALLS || self.now.since(streak.since) >= self.healthy_time
+        };
+        if self.streak.take_if(is_healthy).is_some() {
+            (self.trust, self.suspect_since) = (Trust::Proven, None);
+        }
+        if matches!(outcome, Outcome::Failure(_) | Outcome::GaveUp { .. }) {
+            self.streak = None;
         }
         if ticket.probe == 0 {
             return;
@@ -129,14 +163,15 @@ impl FleetGate {
 
     pub fn note_opening(&mut self, wait: Wait, reason: Reason) {
         (self.turn, self.probe, self.probes_in_flight) = (None, None, 0);
-        self.events.successful_probes = 0;
+        (self.events.successful_probes, self.streak) = (0, None);
         if reason == Reason::Fleet {
             return;
         }
         if reason == Reason::Manual {
             // An operator's `trip()` is always a vote.
-            (self.trust, self.failing) = (Trust::Proven, None);
+            (self.trust, self.suspect_since, self.failing) = (Trust::Proven, None, None);
         }
+        self.suspect_since.get_or_insert(wait.start);
         let since = self.failing.map_or(wait.start, |failing| failing.since);
         self.failing = Some(Failing { since, wait });
         (self.events.opened, self.changed) = (true, true);
@@ -146,6 +181,9 @@ impl FleetGate {
         let closed = (reason != Reason::Fleet).then_some((self.now, reason));
         *self = Self {
             trust: self.trust,
+            suspect_since: self.suspect_since,
+            streak: self.streak,
+            healthy_time: self.healthy_time,
             events: LocalEvents { closed, ..LocalEvents::default() },
             now: self.now,
             changed: closed.is_some(),
@@ -219,11 +257,15 @@ mod tests {
             let _ = breaker.call(|| Ok::<(), ()>(()));
             circuit.word().has_fast_path()
         };
-        assert!(!circuit.success_is_noop());
+        assert!((1..super::HEALTHY_CALLS).all(|_| !is_fast_after_a_call()));
         assert!(is_fast_after_a_call() && circuit.success_is_noop());
 
         breaker.trip();
         circuit.step(|machine, now| machine.fleet.as_mut().unwrap().traffic.watch(now()));
         assert_eq!([is_fast_after_a_call(), is_fast_after_a_call()], [false, true]);
+
+        breaker.close();
+        assert!((1..super::HEALTHY_CALLS).all(|_| !is_fast_after_a_call()));
+        assert!(is_fast_after_a_call() && circuit.success_is_noop());
     }
 }

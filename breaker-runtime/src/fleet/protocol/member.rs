@@ -104,7 +104,9 @@ impl Member {
             return Some(Plan { request: Some(Request::Read), wake_at: None });
         }
         self.discard_future_times(context.server_now);
-        if self.learn_of_closing(machine.fleet.as_mut()?, context) {
+        let has_ended = self.learn_of_closing();
+        self.overrule(machine.fleet.as_mut()?, has_ended, context);
+        if has_ended {
             machine.close(Reason::Fleet);
         }
 
@@ -157,20 +159,23 @@ impl Member {
     }
 
     /// Learns of the record's last closing, and returns whether that closes this circuit.
-    fn learn_of_closing(&mut self, gate: &mut FleetGate, context: &Context<'_>) -> bool {
+    fn learn_of_closing(&mut self) -> bool {
         let last_closing = self.stored.record.last_closing;
         let Some(closing) = last_closing.filter(|closing| closing.at > self.closed_at) else {
             return false;
         };
         (self.closed_at, self.closed_by_probe) = (closing.at, closing.by_probe);
-        let ended = self.follower.take_if(|follower| follower.round_started <= closing.at);
-        let was_failing = gate.failing.is_some_and(|failing| {
-            ended.is_some() || context.clock.to_server(failing.since) <= closing.at
-        });
-        if was_failing && closing.by_probe {
+        self.follower.take_if(|follower| follower.round_started <= closing.at).is_some()
+    }
+
+    /// Takes the vote from a circuit whose failures a probe has contradicted. That probe may be its
+    /// own, because a sick replica can have a lucky call.
+    fn overrule(&self, gate: &mut FleetGate, has_ended: bool, context: &Context<'_>) {
+        let recovery = self.stored.record.last_closing.filter(|closing| closing.by_probe);
+        let Some((closing, since)) = recovery.zip(gate.suspect_since) else { return };
+        if has_ended || context.clock.to_server(since) <= closing.at {
             gate.trust = Trust::Overruled;
         }
-        ended.is_some()
     }
 
     fn outage_to_follow(

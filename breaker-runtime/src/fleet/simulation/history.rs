@@ -12,17 +12,17 @@ use std::time::Duration;
 
 const SICK: [Health; 3] = [Health::Failing, Health::Hanging, Health::Saturated];
 
-fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+pub fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
 }
 
 /// From 2 to 50. Most fleets are small, because those run fastest and have the tightest races.
-fn fleet_size(random: &mut Rng) -> usize {
+pub fn fleet_size(random: &mut Rng) -> usize {
     let largest = if random.u8(..12) == 0 { 50 } else { 7 };
     random.usize(2..=largest)
 }
 
-fn settings(reset: Millis) -> Settings {
+pub fn settings(reset: Millis) -> Settings {
     let mut settings = Options::NONE.settings();
     (settings.fleet, settings.tunes_itself, settings.max_failures) = (true, false, Some(2));
     (settings.reset, settings.max_reset) = (Duration::from_millis(reset), None);
@@ -30,7 +30,7 @@ fn settings(reset: Millis) -> Settings {
     settings
 }
 
-fn busy_host(random: &mut Rng, settings: Settings) -> Host {
+pub fn busy_host(random: &mut Rng, settings: Settings) -> Host {
     let reset = settings.reset.as_millis() as Millis;
     Host { settings, health: Health::Working, gap: random.u64(reset / 6..reset / 4), latency: 10 }
 }

@@ -10,6 +10,12 @@ pub enum Health {
     Failing,
     Hanging,
     Saturated,
+    /// One call in five succeeds.
+    Flaky,
+    /// Only the first call of each process succeeds.
+    Leaking,
+    /// Each call fails, with a Retry-After of this length.
+    Throttled(Millis),
 }
 
 /// What stays the same when a replica restarts.
@@ -26,6 +32,8 @@ pub struct Host {
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     Dependency(Health),
+    /// One replica falls sick, or gets well.
+    Host(usize, Health),
     /// The process is killed, and started again at once.
     Restart(usize),
     /// The circuit is dropped and made again, as an evicted key is.

@@ -6,7 +6,9 @@
 mod checks;
 mod history;
 mod inputs;
+mod retry_after;
 mod store;
+mod trust;
 mod world;
 
 use std::sync::LazyLock;

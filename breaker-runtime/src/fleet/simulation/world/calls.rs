@@ -1,9 +1,10 @@
 //! The calls that each replica makes to the dependency.
 
 use super::{Event, Process, World};
-use crate::circuit::{FailureKind, Outcome, Ticket};
+use crate::circuit::{Failure, FailureKind, Outcome, Ticket};
 use crate::fleet::protocol::Millis;
 use crate::fleet::simulation::inputs::{Health, Host};
+use std::time::Duration;
 
 impl World {
     pub(super) fn call(&mut self, host: usize) {
@@ -18,9 +19,18 @@ impl World {
 
         let health = if health == Health::Working { self.dependency } else { health };
         let deadline = settings.probe_deadline(settings.timeout).as_millis() as Millis;
+        let is_first = !std::mem::replace(&mut self.processes[host].has_called, true);
         let end = match health {
             Health::Working => Some((latency, Outcome::Success)),
-            Health::Failing => Some((latency, Outcome::failure(FailureKind::Error))),
+            Health::Flaky if self.random.u8(..5) == 0 => Some((latency, Outcome::Success)),
+            Health::Leaking if is_first => Some((latency, Outcome::Success)),
+            Health::Failing | Health::Flaky | Health::Leaking => {
+                Some((latency, Outcome::failure(FailureKind::Error)))
+            }
+            Health::Throttled(wait) => {
+                let open_for = Some(Duration::from_millis(wait));
+                Some((latency, Outcome::Failure(Failure { kind: FailureKind::Error, open_for })))
+            }
             Health::Hanging => settings.timeout.map(|timeout| {
                 (timeout.as_millis() as Millis, Outcome::failure(FailureKind::Timeout))
             }),

@@ -53,6 +53,7 @@ struct Process {
     stalled_until: Millis,
     cut_until: Millis,
     is_alive: bool,
+    has_called: bool,
 }
 
 pub struct World {
@@ -179,6 +180,7 @@ impl World {
             stalled_until: 0,
             cut_until: 0,
             is_alive: true,
+            has_called: false,
         }
     }
 
@@ -187,6 +189,7 @@ impl World {
         self.trace(format_args!("{fault:?}"));
         match fault {
             Fault::Dependency(health) => self.dependency = health,
+            Fault::Host(host, health) => self.hosts[host].health = health,
             Fault::Restart(host) if self.processes[host].is_alive => {
                 self.processes[host] = self.start_process(host);
             }
