@@ -200,3 +200,18 @@ fn a_lower_max_keys_evicts_the_first_keys_too() {
     touch(&db, "0 a");
     assert_eq!(kept(&db), "0 a");
 }
+
+#[test]
+fn text_and_a_value_that_displays_as_that_text_are_one_key_whatever_the_length() {
+    #[circuit_breaker(breaker = db, key = host)]
+    fn fetch(db: &Breaker, host: &str) -> Result<(), String> {
+        Err("down".into())
+    }
+    let db = breaker(|b| b.max_failures(1));
+    for length in [0, 1, 256, 257] {
+        let host = "a".repeat(length);
+        assert!(fetch(&db, &host).is_err());
+        assert_eq!(db.for_key(format_args!("{host}")).state(), State::Open);
+    }
+    assert_eq!(db.keys().len(), 4);
+}

@@ -99,13 +99,18 @@ pub fn bind_call(attribute: &Attribute, function: &Function, locals: &mut Locals
         };
         locals.bind(&always, code!(__timeout), length)
     });
+    let keyed_call = |breaker: &TokenStream, key: &Expr| {
+        code!(at key => __rt::keyed_call(#breaker, match &(#key) {
+            __key => __rt::Dispatch::of(__key).key(__key),
+        }))
+    };
     let call = match (attribute.breaker.value(), attribute.key.value()) {
         (None, None) => code!(__rt::call(&#declared)),
-        (None, Some(key)) => code!(at key => __rt::keyed_call(&__rt::breaker(&#declared), &(#key))),
+        (None, Some(key)) => keyed_call(&code!(at key => &__rt::breaker(&#declared)), key),
         (Some(breaker), key) => {
             let borrowed = code!(at breaker => &(#breaker));
             match key {
-                Some(key) => code!(at key => __rt::keyed_call(#borrowed, &(#key))),
+                Some(key) => keyed_call(&borrowed, key),
                 None if !attribute.is_stream() && can_stay_borrowed(breaker, function) => {
                     code!(__rt::borrowed_call(#borrowed))
                 }

@@ -14,6 +14,7 @@ pub use builder::Builder;
 pub use declaration::{Declaration, Listed, Name, options_from};
 pub use guard::{CallFuture, Guard};
 pub use inner::BreakerInner;
+pub use keys::Key;
 #[cfg(feature = "redis")]
 pub use snapshot::FLEET_CONNECTED;
 pub use snapshot::{Snapshot, shown_state};
@@ -95,7 +96,7 @@ impl Breaker {
     }
 
     #[inline]
-    pub(crate) fn keyed_circuit(&self, key: &(impl Display + ?Sized)) -> CircuitRef<'static> {
+    pub(crate) fn keyed_circuit(&self, key: Key<'_, impl Display + ?Sized>) -> CircuitRef<'static> {
         // A declared breaker lives for ever, unless it is a sandbox's copy, so it can lend a circuit.
         let inner = match &self.0 {
             Handle::Declared(declaration) => match declaration.inner() {
@@ -124,7 +125,7 @@ impl Breaker {
     #[must_use]
     pub fn for_key(&self, key: impl Display) -> Self {
         let inner = self.inner().into_owned();
-        Self(Handle::Live(inner.keys().circuit(&key).into_owned(), inner))
+        Self(Handle::Live(inner.keys().circuit(Key::Display(&key)).into_owned(), inner))
     }
 
     /// The keys that the breaker has now, sorted, each with its state.

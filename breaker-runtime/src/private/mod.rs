@@ -12,6 +12,7 @@ mod fallback_args;
 mod fallback_shape;
 mod fallback_value;
 mod futures;
+mod keys;
 mod returns;
 #[cfg(feature = "stream")]
 mod streams;
@@ -40,7 +41,7 @@ pub use std::pin::pin;
 pub use std::result::Result::{self, Err, Ok};
 pub use std::time::Duration;
 
-use crate::breaker::Breaker;
+use crate::breaker::{Breaker, Key};
 use crate::call::Call;
 use crate::circuit::{Borrowed, CircuitRef};
 use std::fmt::Display;
@@ -72,7 +73,10 @@ pub fn owned_call(breaker: &Breaker) -> Call<CircuitRef<'static>> {
 }
 
 #[inline(always)]
-pub fn keyed_call(breaker: &Breaker, key: &(impl Display + ?Sized)) -> Call<CircuitRef<'static>> {
+pub fn keyed_call(
+    breaker: &Breaker,
+    key: Key<'_, impl Display + ?Sized>,
+) -> Call<CircuitRef<'static>> {
     Call(breaker.keyed_circuit(key))
 }
 

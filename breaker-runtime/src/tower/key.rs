@@ -1,7 +1,7 @@
 //! Finds the circuit of a request.
 
 use super::deferred::HeldRequest;
-use crate::breaker::Breaker;
+use crate::breaker::{Breaker, Key};
 use crate::call::{Call, Unset};
 use crate::circuit::CircuitRef;
 use std::convert::Infallible;
@@ -53,7 +53,7 @@ impl<Request, D: Display, G: Fn(&Request) -> D> KeyOf<Request> for G {
 
     #[inline(always)]
     fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall {
-        Call(breaker.keyed_circuit(&self(request)))
+        Call(breaker.keyed_circuit(Key::Display(&self(request))))
     }
 }
 
@@ -70,6 +70,6 @@ impl<Request, D: Display + ?Sized, G: Fn(&Request) -> &D> KeyOf<Request> for Key
 
     #[inline(always)]
     fn call(&self, breaker: &Breaker, request: &Request) -> OwnedCall {
-        Call(breaker.keyed_circuit(self.0(request)))
+        Call(breaker.keyed_circuit(Key::Display(self.0(request))))
     }
 }

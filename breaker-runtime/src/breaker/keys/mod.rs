@@ -15,6 +15,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use table::Table;
+pub use text::Key;
 
 /// The key under which the overflow circuit's transitions are reported.
 const OVERFLOW: &str = "(overflow)";
@@ -43,7 +44,7 @@ impl Keys {
     }
 
     #[inline]
-    pub fn circuit(&self, key: &(impl Display + ?Sized)) -> Cow<'_, Arc<Circuit>> {
+    pub fn circuit(&self, key: Key<'_, impl Display + ?Sized>) -> Cow<'_, Arc<Circuit>> {
         let resident = |text: &str| self.residents.get(text).map(Cow::Borrowed);
         text::look_up(key, resident, |text| Cow::Owned(self.circuit_named(text)))
     }

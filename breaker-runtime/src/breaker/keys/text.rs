@@ -9,12 +9,33 @@ use std::hash::Hasher;
 const MAX_KEY_BYTES: usize = 256;
 const WITH_DIGEST: usize = MAX_KEY_BYTES + "…".len() + 32;
 
+/// A key as the caller gives it.
+pub enum Key<'a, T: ?Sized> {
+    Text(&'a str),
+    Display(&'a T),
+}
+
 /// Gives the key's text to `find`, and then to `otherwise` if that finds nothing.
 ///
 /// A key that is too long becomes its start, then `…`, then a digest of the rest. That is the same
 /// in every process, and no whole key is as long.
 #[inline]
 pub fn look_up<T>(
+    key: Key<'_, impl Display + ?Sized>,
+    find: impl Fn(&str) -> Option<T>,
+    otherwise: impl FnOnce(&str) -> T,
+) -> T {
+    match key {
+        Key::Text(text) if text.len() <= MAX_KEY_BYTES => {
+            find(text).unwrap_or_else(|| otherwise(text))
+        }
+        Key::Text(text) => format_and_look_up(text, find, otherwise),
+        Key::Display(key) => format_and_look_up(key, find, otherwise),
+    }
+}
+
+#[inline]
+fn format_and_look_up<T>(
     key: &(impl Display + ?Sized),
     find: impl Fn(&str) -> Option<T>,
     otherwise: impl FnOnce(&str) -> T,
