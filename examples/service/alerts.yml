@@ -30,6 +30,17 @@ groups:
         annotations:
           summary: "{{ $value }} keys of circuit {{ $labels.breaker }} are open"
 
+      - alert: CircuitKeysShedding
+        expr: >
+          max_over_time(circuit_breaker_keys{state="half_open"}[1m]) > 0
+          and ignoring(state, outcome)
+          rate(circuit_breaker_calls_total{outcome="rejected"}[2m]) > 0
+        for: 5m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $value }} keys of circuit {{ $labels.breaker }} are half-open, and calls are refused"
+
       - alert: CircuitLeftInManualMode
         expr: circuit_breaker_mode{mode!="enforce"} > 0
         for: 1h

@@ -62,6 +62,27 @@ async fn a_dead_dependency_gets_few_calls_and_traffic_returns_soon_after_it_does
 }
 
 #[tokio::test(start_paused = true)]
+async fn late_successes_from_before_an_outage_let_no_traffic_back_in() {
+    let traffic = Traffic { seconds: 6.0, rate: 2000.0, ..STEADY };
+    let answer = |now, draw| if now < 2.0 { (0.6 + 0.3 * draw, Ok(())) } else { (0.1, ERROR.1) };
+    let log = traffic.send(&replicas(1), answer).await;
+    assert!(log.count(2.2..6.0, Failed) < 50.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dependency_that_slows_down_just_after_a_blip_gets_its_traffic_back() {
+    for cheap in [0.0, 0.1] {
+        let answer = move |now, draw| match now {
+            ..1.0 => ERROR,
+            _ if now < 2.5 || draw < cheap => GOOD,
+            _ => (0.7, Ok(())),
+        };
+        let log = STEADY.send(&replicas(1), answer).await;
+        assert_eq!(log.count(21.0..60.0, Refused), 0.0, "{cheap} of the calls are cheap");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn sparse_traffic_spends_few_of_its_calls_on_probes() {
     let traffic = Traffic { seconds: 300.0, rate: 1.0, ..STEADY };
     let log = traffic.send(&replicas(1), |now, _| if now < 200.0 { HANG } else { GOOD }).await;

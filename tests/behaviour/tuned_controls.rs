@@ -171,6 +171,62 @@ fn probes_that_hang_their_threads_for_good_become_rare() {
 }
 
 #[test]
+fn a_wait_for_hung_threads_ends_when_they_return() {
+    let (clock, db) = (sandbox(), Breaker::builder("hung").slow_call(secs(1)).build().unwrap());
+    let mut hung = Vec::new();
+    call_every(ms(10), secs(70), &clock, || db.acquire().map(|permit| hung.push(permit)).is_ok());
+    assert!(wait_left(&db) > secs(10));
+    hung.into_iter().for_each(|permit| permit.success());
+    assert_eq!(wait_left(&db), ms(5));
+}
+
+#[test]
+fn a_pause_does_not_make_steady_traffic_wait_long() {
+    let (clock, db) = (sandbox(), tuned());
+    call_every(ms(2), secs(5), &clock, || is_let_in(&db, DOWN));
+    clock.advance(HOUR);
+    call_every(ms(2), secs(20), &clock, || is_let_in(&db, DOWN));
+    assert!(wait_left(&db) <= secs(2));
+}
+
+#[test]
+fn a_burst_after_a_quiet_time_meets_no_old_limit() {
+    let (clock, db) = (sandbox(), tuned());
+    assert_opens_on(&db, 5);
+    call_every(ms(20), secs(1), &clock, || is_let_in(&db, Ok(())));
+    clock.advance(HOUR);
+    let burst: Vec<_> = (0..200).filter_map(|_| db.acquire().ok()).collect();
+    assert_eq!(burst.len(), 200);
+}
+
+#[test]
+fn a_long_wait_is_announced_even_just_after_another_opening() {
+    let (clock, db) = (sandbox(), tuned());
+    assert_opens_on(&db, 5);
+    call_every(ms(20), secs(1), &clock, || is_let_in(&db, Ok(())));
+    db.guard().open_for(|_: &Reply| Some(secs(600))).call(|| DOWN).unwrap_err();
+    assert_eq!(db.snapshot().opened, 2);
+}
+
+#[test]
+fn calls_that_outlast_their_slots_get_all_their_traffic_back() {
+    let (clock, db) = (sandbox(), tuned());
+    assert_opens_on(&db, 5);
+    let mut in_flight = std::collections::VecDeque::new();
+    // Each call takes 200 ticks, which is at least 40 s.
+    let mut call = || {
+        in_flight.push_back(db.acquire().ok());
+        if in_flight.len() > 200 {
+            in_flight.pop_front().flatten().into_iter().for_each(|permit| permit.success());
+        }
+        in_flight.back().unwrap().is_some()
+    };
+    call_every(secs(2), secs(600), &clock, &mut call);
+    call_every(ms(200), secs(600), &clock, &mut call);
+    assert_eq!(call_every(ms(200), secs(100), &clock, &mut call), 500);
+}
+
+#[test]
 fn failures_of_nested_calls_open_it_and_keep_it_open() {
     let (clock, db) = (sandbox(), tuned());
     let mut sent = 0;

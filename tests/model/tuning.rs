@@ -27,6 +27,7 @@ fn from_any_state_a_healthy_dependency_gets_all_of_its_traffic_back() {
 fn run(seed: u64) -> State {
     let clock = testing::sandbox();
     let breaker = Breaker::builder("tuned").build().unwrap();
+    let may_forget = seed % 2 == 0;
     let heard = Arc::new(Mutex::new(Closed));
     let last = Arc::clone(&heard);
     let chain = Arc::new(Mutex::new(Vec::new()));
@@ -37,8 +38,13 @@ fn run(seed: u64) -> State {
         }
     });
 
-    let mut world =
-        World { breaker, clock, random: Rng::with_seed(seed), in_flight: VecDeque::new() };
+    let mut world = World {
+        breaker,
+        clock,
+        random: Rng::with_seed(seed),
+        may_forget,
+        in_flight: VecDeque::new(),
+    };
     for _ in 0..world.random.u32(1..12) {
         world.spell();
     }
@@ -53,6 +59,8 @@ struct World {
     breaker: Breaker,
     clock: Sandbox,
     random: Rng,
+    /// Whether some calls are never reported.
+    may_forget: bool,
     /// Each with the number of ticks until it ends.
     in_flight: VecDeque<(Permit, u32)>,
 }
@@ -106,18 +114,24 @@ impl World {
         for (permit, ticks) in std::mem::take(&mut self.in_flight) {
             match (ticks, self.random.u8(..100) < lost, self.random.u8(..100) < failing) {
                 (1.., ..) => self.in_flight.push_back((permit, ticks - 1)),
-                (0, true, true) => std::mem::forget(permit),
-                (0, true, false) => drop(permit),
+                (0, true, true) if self.may_forget => std::mem::forget(permit),
+                (0, true, _) => drop(permit),
                 (0, false, true) => permit.failure(),
                 (0, false, false) => permit.success(),
             }
         }
     }
 
-    /// The calls in flight never end, and all new ones succeed.
+    /// The calls in flight are dropped or never end, and all new ones succeed.
     fn recover(&mut self) {
         registry::configure(&serde_json::from_str("{}").unwrap()).unwrap();
-        std::mem::forget(std::mem::take(&mut self.in_flight));
+        let in_flight = std::mem::take(&mut self.in_flight);
+        if self.may_forget {
+            std::mem::forget(in_flight);
+        } else {
+            drop(in_flight);
+            self.assert_no_slot_is_held();
+        }
         let (tick, latency) = (Duration::from_millis(50), self.pick(&[0, 2, 10]));
         let refusals_in = |world: &mut Self, seconds: u32| {
             let is_refused = |_: &u32| {
@@ -134,5 +148,16 @@ impl World {
         refusals_in(self, 60);
         assert_eq!(refusals_in(self, 10), 0, "{:?}", self.breaker.snapshot());
         assert_eq!((self.breaker.state(), self.breaker.snapshot().limit), (Closed, None));
+    }
+
+    /// With no call in flight, only a wait or a pause may refuse one. A leaked slot would refuse
+    /// calls for 30 s, and a pause in these histories is far shorter.
+    fn assert_no_slot_is_held(&self) {
+        self.clock.advance(self.breaker.snapshot().retry_after.unwrap_or_default());
+        let is_admitted = |_| {
+            self.clock.advance(Duration::from_secs(1));
+            self.try_call().is_some()
+        };
+        assert!((0..25).any(is_admitted), "{:?}", self.breaker.snapshot());
     }
 }

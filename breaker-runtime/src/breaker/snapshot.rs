@@ -29,7 +29,7 @@ pub struct Snapshot {
     #[cfg_attr(feature = "serde", serde(serialize_with = "serialize_wait"))]
     pub retry_after: Option<Duration>,
     /// How many calls a self-tuning breaker lets be in flight, on average, while it limits them.
-    /// Below 1, it rests between calls.
+    /// Below 1, it pauses between calls.
     pub limit: Option<f64>,
     /// The number of failures since the last success.
     pub failures_in_a_row: u32,

@@ -233,7 +233,7 @@ impl Machine {
                 self.drops = None;
                 (decision, Reason::Recovered)
             }
-            Outcome::Ignored | Outcome::Cancelled | Outcome::NotStarted => return,
+            Outcome::Ignored | Outcome::Cancelled | Outcome::NotStarted => (decision, self.reason),
         };
         self.apply(decision, reason, now);
     }
@@ -301,7 +301,7 @@ impl Machine {
         let (state, left) = (self.state(), self.wait().map(|wait| wait.left(now())));
         if let (Policy::SelfTuning(policy), false) = (&mut self.policy, state == State::Closed) {
             policy.restart_open(left.unwrap_or_default(), now);
-            policy.announce(state, now);
+            policy.announce(state, left.unwrap_or_default(), now);
         }
     }
 
@@ -385,9 +385,9 @@ impl Machine {
     }
 
     fn announce(&mut self, now: impl Now) {
-        let state = self.state();
+        let (state, wait) = (self.state(), self.wait().map_or(Duration::ZERO, |wait| wait.length));
         if let Policy::SelfTuning(policy) = &mut self.policy {
-            policy.announce(state, now);
+            policy.announce(state, wait, now);
         }
     }
 

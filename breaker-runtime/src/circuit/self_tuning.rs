@@ -85,10 +85,7 @@ impl SelfTuningPolicy {
             Outcome::GaveUp { .. } if self.is_in_outage() && !circumstances.dropped_by_refusal => {
                 Answer::Timeout
             }
-            _ => {
-                self.cancel(number, circumstances.dropped_by_refusal);
-                return Decision::Stay;
-            }
+            _ => return self.cancel(number, circumstances.dropped_by_refusal),
         };
         self.failures_in_a_row = match answer {
             Answer::Success => 0,
@@ -132,9 +129,9 @@ impl SelfTuningPolicy {
     }
 
     /// Decides what listeners hear. An outage opens the circuit hundreds of times, so they hear
-    /// of half-open only once calls flow again, and of a relapse only now and then.
-    pub fn announce(&mut self, state: State, now: impl Now) {
-        let is_news = |since: Time| now().since(since) >= QUIET_TIME || now() < since;
+    /// of half-open only once calls flow again, and of a short relapse only now and then.
+    pub fn announce(&mut self, state: State, wait: Duration, now: impl Now) {
+        let is_news = |since: Time| wait.max(now().since(since)) >= QUIET_TIME || now() < since;
         match (self.announced, state) {
             (State::Open, State::Open) => return,
             (State::HalfOpen, State::Open) if !self.announced_opening.is_none_or(is_news) => return,
@@ -157,12 +154,13 @@ impl SelfTuningPolicy {
         self.tuner.as_ref().is_some_and(|tuner| tuner.is_in_outage())
     }
 
-    fn cancel(&mut self, number: u32, needs_more_slots: bool) {
-        let had_slot =
-            self.tuner.as_mut().is_some_and(|tuner| tuner.cancel(number, needs_more_slots));
+    fn cancel(&mut self, number: u32, dropped_by_refusal: bool) -> Decision {
+        let Some(tuner) = &mut self.tuner else { return Decision::Stay };
         // A call that was counted as hung reports again when it ends, and has no slot by then.
-        if !had_slot && number != 0 {
-            self.hung = self.hung.saturating_sub(1);
+        if tuner.cancel(number, dropped_by_refusal) || number == 0 || self.hung == 0 {
+            return Decision::Stay;
         }
+        self.hung -= 1;
+        if self.hung == MANY_HUNG { tuner.note_threads_freed() } else { Decision::Stay }
     }
 }

@@ -41,8 +41,8 @@ pub enum Answer {
 enum Stage {
     /// Every call runs, and is measured.
     Watching,
-    /// One call runs after each wait. If the opening may have been a false alarm, `late_lead`
-    /// counts the successes less the failures of the calls that were in flight at that time.
+    /// One call runs after each wait. While the opening may be a false alarm, `late_lead` counts the
+    /// successes less the failures of the calls that were in flight at that time.
     Probing { late_lead: Option<u32> },
     /// Calls run within the limit and the pace.
     Limiting,
@@ -59,7 +59,7 @@ pub struct Tuner {
     latency: Latency,
     history: History,
     budget: f64,
-    /// The most calls in flight. Half a call means one call, followed by a rest just as long.
+    /// The most calls in flight. Half a call means one call, followed by a pause just as long.
     limit: f64,
     /// Whether the limit may leap to meet the demand, once, in place of doubling up to it.
     may_leap: bool,
@@ -76,6 +76,8 @@ struct History {
     has_succeeded: bool,
     /// Whether the last failure was a timeout.
     timed_out: bool,
+    /// Whether the last outage was one of timeouts.
+    was_hung: bool,
     /// The share of recent calls that failed.
     failing: f64,
     /// Drifts up if the calls that get errors are those that came close behind another.
@@ -86,6 +88,7 @@ struct History {
     rounds_too_long: f64,
     /// The waits of this outage so far.
     waits: u32,
+    wait_end: f64,
     /// Probes that each left a thread hanging, when many hung already. Each doubles the wait.
     stranded_probes: u32,
     /// How often in this outage the limit was raised and mostly errors followed.
@@ -176,6 +179,7 @@ impl Tuner {
     /// Gives the number of a call that may start, which is never 0. The circuit is not open.
     /// A call that is nested in an admitted one is part of it, and always starts.
     pub fn admit(&mut self, timeout: Option<Duration>, is_nested: bool) -> Option<u32> {
+        self.forget_stale_limit();
         let closeness = self.arrivals.record(self.now, self.calls.count() == 0.0);
         if !is_nested && !self.has_room() {
             self.end_calm();
@@ -205,7 +209,8 @@ impl Tuner {
     pub fn report(&mut self, number: u32, answer: Answer, strands_thread: bool) -> Decision {
         let is_late = self.calls.is_late(number);
         // A call that has lost its slot was very slow, but its result still counts.
-        let overdue = Call { start: self.now - LONGEST_WAIT, load: 1.0, ..Call::default() };
+        let (start, load) = (self.now - LONGEST_WAIT, self.used_limit());
+        let overdue = Call { start, load, ..Call::default() };
         let call = self.calls.end(number).or((!is_late).then_some(overdue));
         let answer = call.map_or(answer, |call| self.measure(call, answer));
         let is_success = answer == Answer::Success;
@@ -248,10 +253,20 @@ impl Tuner {
 
     /// Opens for a reason from outside, for `wait` or else for the tuner's own next wait.
     pub fn force_open(&mut self, wait: Option<Duration>) -> Duration {
+        self.history.stranded_probes = 0;
         let own = self.open(None);
         let wait = wait.unwrap_or(own);
         self.refuse_for(wait.as_secs_f64());
         wait
+    }
+
+    /// The calls that hung have ended, so a wait that was doubled for them ends too.
+    pub fn note_threads_freed(&mut self) -> Decision {
+        if std::mem::take(&mut self.history.stranded_probes) == 0 {
+            return Decision::Stay;
+        }
+        self.refuse_for(SHORTEST_STEP);
+        Decision::Open(Duration::from_secs_f64(SHORTEST_STEP))
     }
 
     fn is_probing(&self) -> bool {
@@ -311,8 +326,10 @@ const BUDGET_FOR_OVERLAP: f64 = 20.0;
 const BUDGET_FOR_BURSTS: f64 = 4.0;
 /// A budget above the full one loses this for each call, so that it outlasts a pause in traffic.
 const BUDGET_DECAY: f64 = 0.1;
-/// A lead of this many late successes is rare in a real outage or overload.
-const PROOF_OF_FALSE_ALARM: u32 = 3;
+/// In a real outage, late successes do not gain such a lead before the next call comes.
+const PROOF_OF_FALSE_ALARM: u32 = 12;
+/// One error almost never takes this many times as long as another.
+const PROMISING_PROBE: f64 = 4.0;
 
 /// Deciding to open.
 impl Tuner {
@@ -351,7 +368,12 @@ impl Tuner {
     fn check_for_false_alarm(&mut self, lead: u32, is_success: bool) -> Decision {
         let lead = if is_success { lead + 1 } else { lead.saturating_sub(1) };
         self.stage = Stage::Probing { late_lead: Some(lead) };
-        if lead < PROOF_OF_FALSE_ALARM {
+        // Errors return first, so late successes follow a real outage too. They count only if no
+        // call has come since, or if a probe has already lasted much longer than an error does.
+        let (error_time, has_probed) = (self.latency.last_failure, self.calls.any_since_opening());
+        let is_promising = |probe: &Call| self.now - probe.start > PROMISING_PROBE * error_time;
+        let looks_up = error_time > 0.0 && self.calls.since_opening().any(is_promising);
+        if lead < PROOF_OF_FALSE_ALARM || (has_probed && !looks_up && !self.history.timed_out) {
             return Decision::Stay;
         }
         self.history.waits = 0;
@@ -384,13 +406,13 @@ impl Tuner {
     /// Starts the next wait as of `start`, and gives what is left of it.
     fn start_wait(&mut self, start: f64) -> Duration {
         (self.history.waits, self.history.lead) = (self.history.waits.saturating_add(1), 0);
-        let left = (start + self.wait() - self.now).max(SHORTEST_STEP);
+        let left = ((start + self.wait()).max(self.history.wait_end) - self.now).max(SHORTEST_STEP);
         self.refuse_for(left);
         Duration::from_secs_f64(left)
     }
 
     fn refuse_for(&mut self, wait: f64) {
-        self.next_start = self.now + wait;
+        (self.next_start, self.history.wait_end) = (self.now + wait, self.now + wait);
         self.arrivals.skip_wait(self.now, wait);
     }
 
@@ -435,6 +457,7 @@ impl Tuner {
         if !self.latency.has_queue {
             self.history.peak_load = 1.0;
         }
+        self.history.was_hung = self.history.timed_out || self.latency.inner_timeout.is_some();
         self.latency.restart(took);
         self.may_leap = true;
         self.succeed(probe);
@@ -450,9 +473,9 @@ const TIME_TO_CLOSE: f64 = 3.0;
 const ROUNDS_TO_CLOSE: f64 = 8.0;
 /// How hard the limit is steered. Results come a round trip late, so more would oscillate.
 const STEERING: f64 = 0.3;
-/// A real queue shrinks within this many round trips of cuts. A proved one is given longer.
+/// A real queue shrinks within this many round trips of cuts. Timeouts give it longer.
 const ROUNDS_TO_SHRINK: f64 = 3.0;
-const ROUNDS_TO_SHRINK_IF_PROVED: f64 = 9.0;
+const ROUNDS_TO_SHRINK_AFTER_TIMEOUTS: f64 = 9.0;
 /// After that the limit falls this fast, so that a light load soon shows if there is a queue at all.
 const DEEP_CUT: f64 = -0.4;
 /// The limit doubles in a round trip. Once a queue is proved, it rises by this share at the most.
@@ -467,12 +490,16 @@ const FULL_DEMAND: f64 = 1.5;
 const LOWEST_LIMIT: f64 = 0.01;
 /// The peak load loses about this share of itself in each round trip that raises the limit.
 const PEAK_DECAY: f64 = 0.1;
-/// At this share of the peak load, a queue of our own making would be nearly empty.
-const LIGHT_LOAD: f64 = 0.1;
+/// At this share of the peak load, a queue of our own making would be short enough. After timeouts
+/// it may be other replicas' queue too, so it takes a lighter load to rule it out.
+const LIGHT_LOAD: f64 = 0.4;
+const LIGHT_LOAD_AFTER_TIMEOUTS: f64 = 0.1;
 /// Some calls hang at any load. A timeout lowers the limit only if the queue is this full.
 const FULL_QUEUE: f64 = 0.7;
-/// After an outage, the first round of calls assumes a capacity of this share of the traffic.
-const CAUTIOUS_CAPACITY: f64 = 0.15;
+/// The first round of calls assumes a capacity of this share of the traffic. Timeouts suggest an
+/// overload, and errors do not.
+const CAPACITY_AFTER_TIMEOUTS: f64 = 0.15;
+const CAPACITY_AFTER_ERRORS: f64 = 0.4;
 
 /// Limiting the calls in flight.
 impl Tuner {
@@ -481,6 +508,20 @@ impl Tuner {
         (self.next_start, self.history.stranded_probes) = (self.now, 0);
         self.end_calm();
         Decision::HalfOpen
+    }
+
+    /// The circuit closes only on a result. A burst after a quiet time must not meet an old limit.
+    fn forget_stale_limit(&mut self) {
+        let was_overloaded = self.latency.has_queue || self.pace.is_some() || self.is_in_outage();
+        let shelf_life = if was_overloaded { LONGEST_WAIT } else { TIME_TO_CLOSE };
+        let is_idle = self.calls.count() == 0.0 && self.arrivals.idle_time(self.now) > shelf_life;
+        if is_idle && matches!(self.stage, Stage::Limiting) {
+            (self.limit, self.pace, self.next_start) = (f64::INFINITY, None, self.now);
+        }
+    }
+
+    fn suspects_queue(&self) -> bool {
+        self.latency.has_queue || self.history.was_hung
     }
 
     fn count_success(&mut self) {
@@ -494,7 +535,8 @@ impl Tuner {
 
     fn succeed(&mut self, call: Call) -> Decision {
         self.count_success();
-        if call.load < LIGHT_LOAD * self.history.peak_load {
+        let light = if self.suspects_queue() { LIGHT_LOAD_AFTER_TIMEOUTS } else { LIGHT_LOAD };
+        if call.load < light * self.history.peak_load {
             self.latency.record_light_load(call, self.now - call.start);
         }
         if self.steer(call) > 0.0 {
@@ -551,7 +593,8 @@ impl Tuner {
         let mut change = (STEERING * spare_room).min(if has_queue { CAREFUL_RISE } else { 1.0 });
         let rounds = self.history.rounds_too_long + 1.0 / call.load.max(1.0);
         self.history.rounds_too_long = if change < 0.0 { rounds } else { 0.0 };
-        let allowed = if has_queue { ROUNDS_TO_SHRINK_IF_PROVED } else { ROUNDS_TO_SHRINK };
+        let allowed =
+            if self.suspects_queue() { ROUNDS_TO_SHRINK_AFTER_TIMEOUTS } else { ROUNDS_TO_SHRINK };
         if self.history.rounds_too_long > allowed {
             change = DEEP_CUT;
         }
@@ -572,7 +615,9 @@ impl Tuner {
     fn leap(&mut self, call: Call) {
         let took = self.now - call.start;
         // If the capacity is as assumed, the queue from these calls stays short of the timeout.
-        let safe_share = CAUTIOUS_CAPACITY * self.latency.deadline(call) / took;
+        let capacity =
+            if self.history.was_hung { CAPACITY_AFTER_TIMEOUTS } else { CAPACITY_AFTER_ERRORS };
+        let safe_share = capacity * self.latency.deadline(call) / took;
         let target = safe_share.min(FULL_DEMAND) * self.arrivals.demand(took);
         let cap = if self.latency.has_queue { self.history.peak_load / 2.0 } else { f64::INFINITY };
         self.limit = self.limit.max(target.min(cap));
@@ -591,15 +636,15 @@ const DENSE_GAP: f64 = 0.04;
 const LOWEST_FIRST_PACE: f64 = 0.2;
 /// If failures lead by this much even at that pace, the dependency is down and not busy.
 const HOPELESS_LEAD: i32 = -6;
-/// A rest between calls may be longer than a wait only up to this many round trips.
-const LONGEST_REST: f64 = 4.0;
+/// A pause between calls may be longer than a wait only up to this many round trips.
+const LONGEST_PAUSE: f64 = 4.0;
 
 /// Spacing calls out.
 impl Tuner {
     fn next_spaced_call(&mut self) -> f64 {
-        let rest = if self.limit < 1.0 { self.latency.floor / self.limit } else { 0.0 };
-        let rest = rest.min(self.longest_wait().max(self.latency.mean * LONGEST_REST));
-        let gap = self.pace.as_mut().map_or(0.0, Pace::record_start).max(rest).min(LONGEST_WAIT);
+        let pause = if self.limit < 1.0 { self.latency.floor / self.limit } else { 0.0 };
+        let pause = pause.min(self.longest_wait().max(self.latency.mean * LONGEST_PAUSE));
+        let gap = self.pace.as_mut().map_or(0.0, Pace::record_start).max(pause).min(LONGEST_WAIT);
         self.pace.take_if(|pace| pace.is_needless(self.arrivals.gap(), self.now));
         // Callers come at random, so one call that comes late lets the next one come early.
         self.next_start.clamp(self.now - gap, self.now) + gap

@@ -14,6 +14,9 @@ const NEGLIGIBLE: f64 = 0.05;
 const CLOSENESS_RANGE: (f64, f64) = (-5.0, 1.0);
 /// Calls at random times come one mean gap after a wait ends, and seldom this many times sooner.
 const EAGERNESS: f64 = 8.0;
+/// A longer gap counts as this long, so that one pause does not make steady traffic look sparse.
+/// Traffic with gaps of this length already gets the longest wait.
+const LONGEST_GAP: f64 = 3.0;
 /// The mean gap is never taken as less, so that dividing by it is safe.
 const SHORTEST_GAP: f64 = 1e-6;
 
@@ -26,7 +29,7 @@ pub struct Arrivals {
     /// Calls that have come close together, with no result between them.
     run: f64,
     longest_run: f64,
-    last_failure: f64,
+    last_failure_time: f64,
     wait_end: Option<f64>,
     /// How long after the end of a wait the next call comes, as a short average.
     lateness: Option<f64>,
@@ -35,8 +38,8 @@ pub struct Arrivals {
 impl Arrivals {
     /// Gives the call's closeness. `is_alone` says that no other call is in flight.
     pub fn record(&mut self, now: f64, is_alone: bool) -> f64 {
-        let gap = (now - std::mem::replace(&mut self.last, now)).max(0.0);
-        if let Some(late) = self.wait_end.take().map(|end| (now - end).max(0.0)) {
+        let gap = (now - std::mem::replace(&mut self.last, now)).clamp(0.0, LONGEST_GAP);
+        if let Some(late) = self.wait_end.take().map(|end| (now - end).clamp(0.0, LONGEST_GAP)) {
             self.lateness = Some(self.lateness.map_or(late, |old| old.midpoint(late)));
         }
         self.run = if gap > self.mean_gap / 2.0 { 1.0 } else { self.run + 1.0 };
@@ -49,14 +52,14 @@ impl Arrivals {
         self.variance += (early * early - self.variance) / self.weight;
 
         // A lone caller that has just seen a quick error comes back early because of that error.
-        let follows_own_error = is_alone && now - self.last_failure < negligible;
+        let follows_own_error = is_alone && now - self.last_failure_time < negligible;
         if follows_own_error { 0.0 } else { closeness.clamp(CLOSENESS_RANGE.0, CLOSENESS_RANGE.1) }
     }
 
     pub fn note_result(&mut self, now: f64, is_failure: bool) {
         self.run = 0.0;
         if is_failure {
-            self.last_failure = now;
+            self.last_failure_time = now;
         }
     }
 
@@ -64,6 +67,10 @@ impl Arrivals {
     pub fn skip_wait(&mut self, now: f64, wait: f64) {
         self.wait_end = Some(now + wait);
         self.last = self.last.min(now) + wait;
+    }
+
+    pub fn idle_time(&self, now: f64) -> f64 {
+        now - self.last
     }
 
     /// The mean time from one call to the next.

@@ -61,6 +61,10 @@ impl Calls {
         number <= self.last_late_number
     }
 
+    pub fn any_since_opening(&self) -> bool {
+        !self.is_late(self.last_number)
+    }
+
     /// The calls in flight that have started since the circuit last opened, the newest first.
     pub fn since_opening(&self) -> impl Iterator<Item = &Call> {
         let newest_first = self.in_flight.iter().rev();

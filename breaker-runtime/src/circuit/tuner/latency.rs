@@ -42,7 +42,7 @@ pub struct Latency {
     timeouts_in_a_row: f64,
     pub last_failure: f64,
     /// A timeout inside the guarded call, such as an HTTP client's own.
-    inner_timeout: Option<f64>,
+    pub inner_timeout: Option<f64>,
 }
 
 impl Latency {
@@ -69,7 +69,8 @@ impl Latency {
         if is_timeout {
             self.inner_timeout = Some(took);
         }
-        is_timeout
+        // Until a success has been timed, these may just as well be quick errors.
+        is_timeout && self.fastest.is_some()
     }
 
     /// Looks for proof of a queue. With many replicas the queue may never have been empty, so the
