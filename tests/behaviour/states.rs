@@ -117,8 +117,10 @@ fn user_code_may_use_the_breaker_that_runs_it() {
 
 #[test]
 fn a_call_from_a_thread_locals_destructor_runs_and_counts() {
-    static DB: LazyLock<Breaker> =
-        LazyLock::new(|| breaker(|b| b.max_failures(5).max_concurrent(1)));
+    static DB: LazyLock<Breaker> = LazyLock::new(|| breaker(|b| b.max_concurrent(1)));
+    // Once any clock has been paused, tokio looks for a runtime each time that its clock is read.
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().start_paused(true).build().unwrap();
     struct Flush;
     impl Drop for Flush {
         fn drop(&mut self) {

@@ -46,10 +46,16 @@ pub fn is_real() -> bool {
 #[inline(always)]
 pub fn may_be_stopped() -> bool {
     #[cfg(feature = "tokio")]
-    if tokio_can_pause() && tokio::runtime::Handle::try_current().is_ok() {
+    if is_in_pausable_runtime() {
         return true;
     }
     is_faked()
+}
+
+#[cfg(feature = "tokio")]
+#[inline(always)]
+fn is_in_pausable_runtime() -> bool {
+    tokio_can_pause() && tokio::runtime::Handle::try_current().is_ok()
 }
 
 /// Whether any crate in this build has turned on tokio's `test-util` feature, which `cfg` cannot
@@ -86,9 +92,11 @@ pub(super) fn paused() -> Option<Time> {
 }
 
 fn instant() -> Instant {
+    // Only a runtime has a clock of its own. Asking tokio outside one can panic in an exiting thread.
     #[cfg(feature = "tokio")]
-    return tokio::time::Instant::now().into_std();
-    #[cfg(not(feature = "tokio"))]
+    if is_in_pausable_runtime() {
+        return tokio::time::Instant::now().into_std();
+    }
     Instant::now()
 }
 
