@@ -27,7 +27,7 @@ fn from_any_state_a_healthy_dependency_gets_all_of_its_traffic_back() {
 fn run(seed: u64) -> State {
     let clock = testing::sandbox();
     let breaker = Breaker::builder("tuned").build().unwrap();
-    let may_forget = seed % 2 == 0;
+    let may_forget = seed.is_multiple_of(2);
     let heard = Arc::new(Mutex::new(Closed));
     let last = Arc::clone(&heard);
     let chain = Arc::new(Mutex::new(Vec::new()));
