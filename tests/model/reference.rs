@@ -381,7 +381,9 @@ impl Reference {
     fn next_backoff(&self) -> Duration {
         match self.state {
             State::HalfOpen => (self.backoff * 2).min(self.policy.longest_wait()),
-            _ => self.policy.reset(),
+            // An outer call's `open_for` keeps the doubling from its nested failure.
+            State::Open => self.backoff,
+            State::Closed => self.policy.reset(),
         }
     }
 
