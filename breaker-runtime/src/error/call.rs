@@ -236,10 +236,16 @@ impl<E: From<BreakerError>> Cause<E> {
     /// # Ok::<(), Box<dyn Error>>(())
     /// ```
     pub fn into_error(self) -> E {
+        self.into_error_with(E::from)
+    }
+}
+
+impl<E> Cause<E> {
+    pub(crate) fn into_error_with(self, convert: impl FnOnce(BreakerError) -> E) -> E {
         match self {
             Self::Failed(error) => error,
-            Self::BadReply => BreakerError::BadReply.into(),
-            Self::Breaker(error) => error.into(),
+            Self::BadReply => convert(BreakerError::BadReply),
+            Self::Breaker(error) => convert(error),
         }
     }
 }

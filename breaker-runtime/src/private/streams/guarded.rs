@@ -34,15 +34,6 @@ impl<F, E, O> IntoErrors<F, E, O> {
     }
 }
 
-/// The function's own error for a cause.
-pub(super) fn flatten<E>(cause: Cause<E>, into_error: impl FnOnce(BreakerError) -> E) -> E {
-    match cause {
-        Cause::Failed(error) => error,
-        Cause::Breaker(error) => into_error(error),
-        Cause::BadReply => into_error(BreakerError::BadReply),
-    }
-}
-
 pin_project! {
     /// A `CallStream` whose items have the function's own error type `E`.
     #[project = Projection]
@@ -68,7 +59,7 @@ impl<T, E, F, S: Stream<Item = Result<T, Cause<E>>>> Stream for GuardedStream<S,
             Projection::NotOpened { error } => return Poll::Ready(error.take().map(Err)),
         };
         let stopped = |error| of_item(into_error.take().expect("a stream is stopped once"), error);
-        let convert = |cause| flatten(cause, stopped);
+        let convert = |cause: Cause<E>| cause.into_error_with(stopped);
         Poll::Ready(ready!(items.poll_next(context)).map(|item| item.map_err(convert)))
     }
 }

@@ -12,7 +12,7 @@ use super::error_text::Describe;
 use crate::call::{Call, CallStream, Classifiers, Fallible, Finished, MaybeTimeout};
 use crate::circuit::{AsCircuit, CircuitRef};
 use futures_core::Stream;
-use guarded::{GuardedStream, IntoErrors, flatten};
+use guarded::{GuardedStream, IntoErrors};
 use layout::{Bare, InsideOk, Layout, SpelledAsResult};
 
 /// The options for a stream whose items have the error `E`. `O` is the error of opening it.
@@ -55,7 +55,7 @@ impl<R, L: MaybeTimeout, F, E, O> StreamOptions<R, L, F, E, O> {
                 let classifiers = WithErrorText(for_opening.0, self.classifiers.1);
                 Ok(self.into_error.around(opened.guard(self.timeout, classifiers)))
             }
-            Err(cause) => Err(flatten(cause, |error| self.into_error.of_opening(error))),
+            Err(cause) => Err(cause.into_error_with(|error| self.into_error.of_opening(error))),
         }
     }
 }
