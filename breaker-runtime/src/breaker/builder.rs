@@ -126,16 +126,17 @@ impl Builder {
         let (settings, mode) = (self.options.settings(), None);
 
         let listeners = Arc::clone(&registry.listeners);
-        let mut inner = BreakerInner::overridden(
+        let inner = BreakerInner::new(
             self.name,
             self.options,
+            self.mode,
             settings,
             Placement::BUILT,
             location,
             listeners,
         );
-        inner.declared_mode = self.mode;
-        inner.core().flags.set_mode(mode.unwrap_or(inner.declared_mode));
+
+        inner.core().flags.set_mode(mode.unwrap_or(self.mode));
         let inner = Arc::new(inner);
         registry.register(&inner);
         Ok(Breaker::live(inner))

@@ -3,6 +3,7 @@
 use crate::breaker::BreakerInner;
 use crate::breaker::path::default_name;
 use crate::circuit::{Borrowed, Circuit};
+use crate::observe::Mode;
 use crate::registry::instance::Registry;
 use breaker_options::{Callers, Options, Placement, Setting, Value};
 use once_cell::race::OnceRef;
@@ -102,9 +103,12 @@ impl Declaration {
             Name::Given(name) => (name(), true),
             Name::Path(path) => (self.default_name.get_or_init(|| default_name(path())), false),
         };
+        let declared = options_from(self.settings);
         Arc::new(BreakerInner::new(
             SmolStr::new_static(name),
-            options_from(self.settings),
+            declared,
+            Mode::Enforce,
+            declared.settings(),
             Placement { callers: self.callers, is_named },
             self.location,
             Arc::clone(&registry.listeners),

@@ -20,6 +20,7 @@ pub struct BreakerInner {
     /// The options as the program gives them. They apply again when an override is removed.
     #[cfg_attr(not(feature = "serde"), allow(dead_code))]
     pub declared: Options,
+    #[cfg_attr(not(feature = "serde"), allow(dead_code))]
     pub declared_mode: Mode,
     pub placement: Placement,
     /// Where it is declared or built.
@@ -27,21 +28,11 @@ pub struct BreakerInner {
 }
 
 impl BreakerInner {
+    /// `settings` are the declared ones, with any overrides that are in force.
     pub fn new(
         name: SmolStr,
         declared: Options,
-        placement: Placement,
-        location: &'static Location<'static>,
-        registry_listeners: Arc<Listeners>,
-    ) -> Self {
-        let settings = declared.settings();
-        Self::overridden(name, declared, settings, placement, location, registry_listeners)
-    }
-
-    /// Starts with `settings` in place of the declared ones.
-    pub fn overridden(
-        name: SmolStr,
-        declared: Options,
+        declared_mode: Mode,
         settings: Settings,
         placement: Placement,
         location: &'static Location<'static>,
@@ -53,7 +44,7 @@ impl BreakerInner {
             thread_roots: PerThread::new(),
             keys: OnceCell::new(),
             declared,
-            declared_mode: Mode::Enforce,
+            declared_mode,
             placement,
             location,
         }
