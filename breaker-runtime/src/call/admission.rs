@@ -73,6 +73,14 @@ impl Admission {
         CallState::with_extras(Ticket::from_bits(self.ticket), self.extras)
     }
 
+    #[inline]
+    pub(super) fn update<T>(&mut self, change: impl FnOnce(&mut CallState) -> T) -> T {
+        let mut call = self.unpack();
+        let result = change(&mut call);
+        *self = Self::pack(call);
+        result
+    }
+
     /// Whether the call has nothing but a ticket, as most calls do.
     #[inline(always)]
     pub(super) fn is_plain(self) -> bool {
@@ -103,27 +111,25 @@ impl Admission {
     /// about the dependency, because this call's own timeout or cancellation says it once.
     #[inline]
     pub fn cancel_body(&mut self, circuit: &Circuit, drop_body: impl FnOnce()) {
-        let state = self.unpack();
-        *self = Self::pack(CallState { marks: state.marks.or(Marks::CUT_SHORT), ..state });
+        self.update(|call| call.marks.insert(Marks::CUT_SHORT));
         self.run(circuit, drop_body);
     }
 
     /// Says whether a nested call has been answered since this was last asked.
     #[inline(always)]
     pub(super) fn take_new_answer(&mut self) -> bool {
-        let mut call = self.unpack();
-        let has_answer = call.marks.has(Marks::SAW_NEW_ANSWER);
-        call.marks.set(Marks::SAW_NEW_ANSWER, false);
-        *self = Self::pack(call);
-        has_answer
+        self.update(|call| {
+            let has_answer = call.marks.has(Marks::SAW_NEW_ANSWER);
+            call.marks.set(Marks::SAW_NEW_ANSWER, false);
+            has_answer
+        })
     }
 
     /// Makes sure that the call's result will not count toward the state.
     #[cfg(feature = "tokio")]
     pub(super) fn withdraw_from(&mut self, circuit: &Circuit) {
-        let call = self.unpack();
-        circuit.report(call.ticket, Outcome::NotStarted);
-        *self = Self::pack(CallState { ticket: Ticket::VOID, ..call });
+        let ticket = self.update(|call| std::mem::replace(&mut call.ticket, Ticket::VOID));
+        circuit.report(ticket, Outcome::NotStarted);
     }
 
     /// Runs other code of the user's, such as a classifier. If that panics, the call is reported

@@ -79,27 +79,25 @@ impl Admission {
 
     /// Starts the timing for `slow_call` again.
     pub(super) fn restart_timing(&mut self, circuit: &Circuit) {
-        let mut call = self.unpack();
-        if let (Timing::InTime, Some(limit)) = (call.stop_timing(circuit), circuit.core.slow_call())
-        {
-            call.start_timing(circuit, Stamp::now(limit), nesting::outer_call(circuit));
-        }
-        *self = Self::pack(call);
+        self.update(|call| {
+            if let (Timing::InTime, Some(limit)) =
+                (call.stop_timing(circuit), circuit.core.slow_call())
+            {
+                call.start_timing(circuit, Stamp::now(limit), nesting::outer_call(circuit));
+            }
+        });
     }
 
     /// Ends the timing for `slow_call`, and says whether the call was slow.
     pub(super) fn stop_timing(&mut self, circuit: &Circuit) -> bool {
-        let mut call = self.unpack();
-        let timing = call.stop_timing(circuit);
-        *self = Self::pack(call);
-        timing != Timing::InTime
+        self.update(|call| call.stop_timing(circuit)) != Timing::InTime
     }
 
     pub(super) fn release_slot(&mut self, circuit: &Circuit) {
-        let mut call = self.unpack();
-        call.give_up_slot(circuit);
-        call.marks.set(Marks::SLOT, false);
-        *self = Self::pack(call);
+        self.update(|call| {
+            call.give_up_slot(circuit);
+            call.marks.set(Marks::SLOT, false);
+        });
     }
 
     /// Reports the call, but keeps its `max_concurrent` slot. The later [`report`](Self::report)

@@ -23,7 +23,7 @@ impl StackCopy {
                 copy.frame.circuit = Self::NO_CIRCUIT;
             }
             // A slot that is lent out now must not come back to a copy, which a timeout would discard.
-            copy.frame.update(|call| call.marks.set(Marks::SLOT_LENT, false));
+            copy.frame.call.update(|call| call.marks.set(Marks::SLOT_LENT, false));
         }
         Self(frames)
     }

@@ -74,13 +74,6 @@ impl Frame {
         task: Task::NONE,
     };
 
-    fn update<T>(&mut self, change: impl FnOnce(&mut CallState) -> T) -> T {
-        let mut call = self.call.unpack();
-        let result = change(&mut call);
-        self.call = Admission::pack(call);
-        result
-    }
-
     fn is_of_this_task(&self) -> bool {
         !self.call.unpack().marks.has(HOLDS_PROBE_OR_SLOT) || self.task == Task::current()
     }
@@ -193,7 +186,7 @@ pub fn take_held_successes(circuit: &Circuit) -> Option<(Ticket, u32)> {
 /// worker's copy of that call, so that it is not released a second time.
 pub fn return_slot(circuit: &Circuit) -> bool {
     let give_back = |frame: &mut Frame, _caller_waits: bool| {
-        frame.update(|call| {
+        frame.call.update(|call| {
             let is_lender = call.marks.has(Marks::SLOT_LENT);
             is_lender.then(|| call.marks.replace(Marks::SLOT_LENT, Marks::SLOT))
         })
@@ -214,7 +207,7 @@ fn find_running<T>(
                 ..CallState::plain(Ticket::VOID)
             });
         }
-        if frame.is_of_this_task() { frame.update(&mut visit) } else { None }
+        if frame.is_of_this_task() { frame.call.update(&mut visit) } else { None }
     })
 }
 
