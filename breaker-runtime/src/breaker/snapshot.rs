@@ -71,9 +71,10 @@ impl Snapshot {
         // The state comes before the totals, because reading it may count hung calls.
         let state = shown_state(circuit, Circuit::state);
         let (flags, settings, totals) = (core.flags.read(), core.settings(), core.totals.sums());
-        let (reason, retry_after, recent) = circuit.step(|machine, now| {
+        let (reason, retry_after, limit, recent) = circuit.step(|machine, now| {
             let reason = (machine.state() != State::Closed).then(|| machine.reason());
-            (reason, machine.wait().map(|wait| wait.left(now())), machine.recent_failures())
+            let retry_after = machine.wait().map(|wait| wait.left(now()));
+            (reason, retry_after, machine.limit(), machine.recent_failures())
         });
         let is_forced = flags.mode() == Mode::ForcedOpen;
         Self {
@@ -81,7 +82,7 @@ impl Snapshot {
             state,
             reason: if is_forced { Some(Reason::Manual) } else { reason },
             retry_after: retry_after.filter(|_| !is_forced),
-            limit: circuit.limit().filter(|_| !is_forced),
+            limit: limit.filter(|_| !is_forced),
             failures_in_a_row: recent.in_a_row,
             failure_rate: recent.rate,
             mode: flags.mode(),

@@ -238,6 +238,7 @@ impl Circuit {
     }
 
     /// The limit on calls in flight that self-tuning has set, if any. This calls no listener.
+    #[cfg(feature = "metrics")]
     pub fn limit(&self) -> Option<f64> {
         lock(&self.machine).limit()
     }
