@@ -17,12 +17,9 @@ type Hold<S, Request, Held> = fn(S, Request) -> Held;
 /// Name it as a bound to write code that takes any [`BreakerLayer`](super::BreakerLayer).
 pub trait KeyOf<Request> {
     #[doc(hidden)]
-    const IS_KEYED: bool = true;
-
-    #[doc(hidden)]
     type Held<S: Service<Request>>: HeldRequest<S::Future, S::Error>;
 
-    /// Gives the function that makes a `Held`, if this kind of layer holds requests.
+    /// Gives the function that makes a `Held`, or `None` for a layer without keys.
     #[doc(hidden)]
     fn hold<S: Service<Request>>() -> Option<Hold<S, Request, Self::Held<S>>>;
 
@@ -31,7 +28,6 @@ pub trait KeyOf<Request> {
 }
 
 impl<Request> KeyOf<Request> for Unset {
-    const IS_KEYED: bool = false;
     type Held<S: Service<Request>> = Infallible;
 
     fn hold<S: Service<Request>>() -> Option<Hold<S, Request, Infallible>> {

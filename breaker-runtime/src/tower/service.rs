@@ -10,7 +10,7 @@ use crate::breaker::{Breaker, Guard};
 use crate::call::{Call, Classifiers, MaybeTimeout, NoTimeout, Rejection, Rules, Unset};
 use crate::circuit::Waiters;
 use crate::error::Cause;
-use crate::observe::{Mode, State};
+use crate::observe::Mode;
 use std::fmt;
 use std::task::{Context, Poll, Waker};
 use tower_service::Service;
@@ -82,12 +82,10 @@ impl<S, R, L: MaybeTimeout, K, E> BreakerService<S, R, L, K, E> {
     fn will_refuse(&self, is_keyed: bool) -> bool {
         let Guard { breaker, timeout, .. } = &self.layer.guard;
         let circuit = breaker.circuit();
-        let flags = circuit.core.flags.read();
         if is_keyed {
-            return flags.mode() == Mode::ForcedOpen;
+            return circuit.core.flags.read().mode() == Mode::ForcedOpen;
         }
-        let is_healthy = flags.is_clear() && circuit.last_state() == State::Closed;
-        !is_healthy && Call(circuit).rejection_if_open(*timeout).is_some()
+        Call(circuit).rejection_if_open(*timeout).is_some()
     }
 
     /// Asks for admission, and calls the inner service, which must be ready.
@@ -155,8 +153,9 @@ where
         if self.is_deferred {
             return Poll::Ready(Ok(()));
         }
+        let is_keyed = K::hold::<S>().is_some();
         // A reservation that we could not release must not be made for a request that we refuse.
-        if !self.inner.is_clone() && self.will_refuse(K::IS_KEYED) {
+        if !self.inner.is_clone() && self.will_refuse(is_keyed) {
             self.is_deferred = true;
             return Poll::Ready(Ok(()));
         }
@@ -167,7 +166,7 @@ where
                 }
                 Poll::Ready(result.map_err(|error| E::convert(Cause::Failed(error))))
             }
-            Poll::Pending => self.wait_or_defer(K::IS_KEYED, context).map(Ok),
+            Poll::Pending => self.wait_or_defer(is_keyed, context).map(Ok),
         }
     }
 
