@@ -17,6 +17,9 @@ macro_rules! event {
     };
 }
 
+#[cfg(feature = "redis")]
+pub(crate) use event;
+
 pub fn transition(breaker: &str, change: &Change, error: Option<&str>, missed: u64) {
     let Change { from, to, reason, .. } = change;
     #[cfg(feature = "tracing")]
