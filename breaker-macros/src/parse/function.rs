@@ -5,6 +5,7 @@ use super::body::Body;
 use super::opaque::Opaque;
 use super::params::{Param, Passing, bindings};
 use super::types::looks_like_stream;
+use super::values::path_ends_in;
 use crate::tokens::{braced, is_punct, keep_precedence, mentions_variable, span_at};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -71,9 +72,7 @@ impl Function {
 
     /// Whether `#[tracing::instrument]` will expand on it after this attribute.
     pub fn is_instrumented(&self) -> bool {
-        self.attrs
-            .iter()
-            .any(|attr| attr.path().segments.last().is_some_and(|last| last.ident == "instrument"))
+        self.attrs.iter().any(|attr| path_ends_in(attr.path(), "instrument"))
     }
 
     pub fn has_variable(&self, name: &Ident) -> bool {

@@ -3,6 +3,7 @@
 use super::attribute::Attribute;
 use super::params::Param;
 use super::types::{strip_type_parens, trait_name};
+use super::values::path_ends_in;
 use crate::errors::Errors;
 use crate::tokens::keep_precedence;
 use breaker_options::Callers;
@@ -118,12 +119,11 @@ fn parse_members(input: ParseStream<'_>, members: &mut Vec<Member>) -> syn::Resu
 /// method a breaker of its own. So the block leaves a note for it. The compiler accepts and ignores
 /// every attribute under `rustfmt::`.
 pub fn is_unmarked(attrs: &[syn::Attribute]) -> bool {
-    let mut names = attrs.iter().filter_map(|attr| attr.path().segments.last());
-    names.any(|last| last.ident == "unmarked_in_guarded_impl")
+    attrs.iter().any(|attr| path_ends_in(attr.path(), "unmarked_in_guarded_impl"))
 }
 
 fn is_mark(meta: &Meta) -> bool {
-    meta.path().segments.last().is_some_and(|last| last.ident == "circuit_breaker")
+    path_ends_in(meta.path(), "circuit_breaker")
 }
 
 fn has_mark(meta: &Meta) -> bool {

@@ -1,5 +1,6 @@
 //! Splits the attribute into `name = value` entries, and carries on after each mistake.
 
+use super::values::to_compact_string;
 use crate::errors::Errors;
 use crate::tokens::is_punct;
 use breaker_options::{Setting, suggest, unknown_option};
@@ -68,7 +69,7 @@ impl List {
             return Ok(None);
         }
         let written = option_name(input)?;
-        let text = written.to_string().replace(' ', "").replace("r#", "");
+        let text = to_compact_string(&written).replace("r#", "");
         let Some((name, example)) = known_options().find(|(name, _)| *name == text) else {
             let names: Vec<&'static str> = known_options().map(|(name, _)| name).collect();
             errors.at(&written, unknown_option(&text, &names));

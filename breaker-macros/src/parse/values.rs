@@ -162,6 +162,10 @@ pub fn strip_parens(expression: &Expr) -> &Expr {
     }
 }
 
+pub fn path_ends_in(path: &Path, name: &str) -> bool {
+    path.segments.last().is_some_and(|last| last.ident == name)
+}
+
 /// Whether the path's last part starts with a capital, as constants and variants do.
 pub fn is_constant_name(path: &Path) -> bool {
     path.segments.last().is_some_and(|last| {
