@@ -37,7 +37,7 @@ pub fn of_impl(attribute: &Attribute, block: &ImplBlock, name: &Ident) -> Option
         code! {
             static #name: #runtime::__private::Declaration = {
                 use #runtime::__private as __rt;
-                __rt::submit!(__rt::Listed(&#name));
+                __rt::list!(#name);
                 #value
             };
         }
@@ -54,7 +54,7 @@ fn own_static(attribute: &Attribute, callers: Callers, item: &Ident) -> TokenStr
     let value = declaration(attribute, callers, &Ident::new("__Here", Span::mixed_site()), item);
     code! {
         static __BREAKER: __rt::Declaration = #value;
-        __rt::submit!(__rt::Listed(&__BREAKER));
+        __rt::list!(__BREAKER);
     }
 }
 

@@ -36,11 +36,6 @@ pub enum Name {
     Path(fn() -> &'static str),
 }
 
-/// Lets the registry find a declaration before its first use.
-#[derive(Debug)]
-pub struct Listed(pub &'static Declaration);
-inventory::collect!(Listed);
-
 pub const fn options_from(mut settings: &[(Setting, Value)]) -> Options {
     let mut options = Options::NONE;
     while let [(setting, value), rest @ ..] = settings {
@@ -103,6 +98,7 @@ impl Declaration {
             Name::Given(name) => (name(), true),
             Name::Path(path) => (self.default_name.get_or_init(|| default_name(path())), false),
         };
+        registry.declarations.add(self);
         let declared = options_from(self.settings);
         Arc::new(BreakerInner::new(
             SmolStr::new_static(name),
@@ -113,9 +109,5 @@ impl Declaration {
             self.location,
             Arc::clone(&registry.listeners),
         ))
-    }
-
-    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        inventory::iter::<Listed>().map(|listed| listed.0)
     }
 }

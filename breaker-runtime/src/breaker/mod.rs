@@ -11,7 +11,7 @@ mod snapshot;
 mod streams;
 
 pub use builder::Builder;
-pub use declaration::{Declaration, Listed, Name, options_from};
+pub use declaration::{Declaration, Name, options_from};
 pub use guard::{CallFuture, Guard};
 pub use inner::BreakerInner;
 pub use keys::Key;

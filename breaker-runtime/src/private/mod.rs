@@ -19,8 +19,10 @@ mod streams;
 #[cfg(feature = "tokio")]
 mod worker_args;
 
-pub use crate::breaker::{Declaration, Listed, Name};
+pub use crate::__list as list;
+pub use crate::breaker::{Declaration, Name};
 pub use crate::call::NoTimeout;
+pub use crate::registry::declarations::{BREAKERS_0_2 as BREAKERS, Listed};
 pub use breaker_options::{Callers, Setting, Value};
 pub use constants::{count, require, window};
 pub use dispatch::{Dispatch, never};
@@ -28,7 +30,7 @@ pub use fallback_args::{NoArguments, clone_for_fallback};
 pub use fallback_shape::{offer, offer_to_method};
 pub use fallback_value::{MaybeAsync, apply};
 pub use futures::{left, right, with_output};
-pub use inventory::submit;
+pub use link_section::declarative::in_section;
 #[cfg(feature = "stream")]
 pub use streams::{one_error_type, rebox};
 

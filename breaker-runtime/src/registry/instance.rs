@@ -1,6 +1,7 @@
 //! A set of breakers with their listeners. The process has one, and so does each sandbox.
 
-use crate::breaker::{Breaker, BreakerInner, Declaration};
+use super::declarations::Declarations;
+use crate::breaker::{Breaker, BreakerInner};
 use crate::observe::Listeners;
 use crate::sync::{Mutex, lock};
 use once_cell::sync::Lazy;
@@ -9,6 +10,7 @@ use std::sync::{Arc, Weak};
 #[derive(Debug, Default)]
 pub struct Registry {
     pub listeners: Arc<Listeners>,
+    pub declarations: Declarations,
     built: Mutex<Vec<Weak<BreakerInner>>>,
     #[cfg(feature = "metrics")]
     pub retired: Arc<crate::observe::RetiredTotals>,
@@ -59,7 +61,7 @@ impl Registry {
     /// This includes functions that use another breaker and declare only their own timeout.
     pub fn entries(&self) -> Vec<Breaker> {
         let built: Vec<_> = lock(&self.built).iter().filter_map(Weak::upgrade).collect();
-        let declared = Declaration::all().map(Breaker::declared);
+        let declared = self.declarations.all().into_iter().map(Breaker::declared);
         let mut entries: Vec<Breaker> =
             declared.chain(built.into_iter().map(Breaker::live)).collect();
         entries.sort_by_cached_key(|entry| (entry.name(), entry.inner().location));

@@ -2,6 +2,7 @@
 //!
 //! Inside a sandbox, all of this applies only to the sandbox's breakers.
 
+pub(crate) mod declarations;
 pub(crate) mod instance;
 mod lookup;
 #[cfg(feature = "serde")]
