@@ -262,3 +262,37 @@ async fn each_exit_of_a_generic_boxed_future_is_guarded() {
     let totals = breaker_runtime::registry::get("exits").unwrap().snapshot();
     assert_eq!((totals.successes, totals.failures), (1, 4));
 }
+
+#[tokio::test]
+async fn a_generic_box_from_another_function_needs_no_bound() {
+    fn query<'a, T: Default>(calls: &Cell<u8>, key: &'a str) -> BoxFuture<'a, Reply<T>> {
+        calls.set(calls.get() + 1);
+        Box::pin(async move { if key.is_empty() { down() } else { Ok(T::default()) } })
+    }
+    struct Client(Cell<u8>);
+    impl Client {
+        #[circuit_breaker(max_failures = 1, timeout = "1s")]
+        fn get<'a, K: Send + 'a, T: Default>(
+            &'a mut self,
+            key: &'a str,
+            _: K,
+        ) -> BoxFuture<'a, Reply<T>> {
+            query(&self.0, key)
+        }
+        #[circuit_breaker(fallback = T::default)]
+        fn first<T: Default>(&mut self, _: Vec<u8>) -> BoxFuture<'_, Reply<T>> {
+            query(&self.0, "")
+        }
+        // This one has its bound from `Any`, and its future cannot hold the argument.
+        #[circuit_breaker]
+        fn detached<T: Default + std::any::Any>(&self) -> BoxFuture<'static, Reply<T>> {
+            query(&self.0, "key")
+        }
+    }
+    let mut client = Client(Cell::new(0));
+    drop(client.get::<_, u8>("", ()));
+    assert_eq!(client.0.get(), 1, "the statements run at the call");
+    assert_eq!(send(client.get("key", ())).await, Ok(0));
+    assert_eq!([client.get("", ()).await, client.get("", ()).await], TRIPS);
+    assert_eq!([client.first(Vec::new()).await, client.detached().await], [Ok(0), Ok(0)]);
+}

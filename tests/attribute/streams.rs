@@ -176,3 +176,31 @@ async fn a_stream_of_plain_values_is_only_a_value() {
     }
     assert_eq!(all(subscribe().await).await, [7]);
 }
+
+#[tokio::test]
+async fn a_boxed_stream_may_outlive_its_items_type() {
+    fn parse<T: std::str::FromStr>(text: &str) -> Reply<T> {
+        text.parse().or_else(|_| down())
+    }
+    #[circuit_breaker(stream = true, max_failures = 1)]
+    fn bare<T: std::str::FromStr>(text: &str) -> BoxStream<'_, Reply<T>> {
+        stream::iter(text.split(' ')).map(|word| parse(word)).boxed()
+    }
+    #[circuit_breaker(stream = true, max_failures = 1, timeout = "1h")]
+    async fn inside_ok<T: std::str::FromStr>(
+        text: &'static str,
+    ) -> Reply<Pin<Box<dyn Stream<Item = Reply<T>> + Send>>> {
+        if parse::<u8>(&text[..1])? == 0 {
+            return Err(Error::Down);
+        }
+        match text.split_once(' ') {
+            None => Ok(Box::pin(stream::once(async { parse(text) }))),
+            Some(_) => Ok(stream::iter(text.split(' ')).map(|word| parse(word)).boxed()),
+        }
+    }
+    assert_eq!(all(bare("1 x")).await, BROKEN);
+    assert_eq!(all(bare("1")).await, REFUSED);
+    assert_eq!(opened(send(inside_ok("2")).await).await, [Ok(2)]);
+    assert_eq!(opened(inside_ok("1 x").await).await, BROKEN);
+    assert_eq!(opened(inside_ok("2").await).await, REFUSED);
+}

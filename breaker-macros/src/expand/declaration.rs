@@ -32,7 +32,9 @@ pub fn of_impl(attribute: &Attribute, block: &ImplBlock, name: &Ident) -> Option
     let (callers, runtime) = (block.callers(attribute), attribute.runtime());
     let mut marker = block.type_name.clone();
     marker.set_span(Span::mixed_site());
-    let value = declaration(attribute, callers, &marker, &block.type_name);
+    // The marker has a block of its own, because a setting may name the real type.
+    let path = code!({ enum #marker {} __rt::type_name::<#marker> });
+    let value = declaration(attribute, callers, &path, &block.type_name);
     is_needed(attribute, callers).then(|| {
         code! {
             static #name: #runtime::__private::Declaration = {
@@ -51,19 +53,25 @@ fn is_needed(attribute: &Attribute, callers: Callers) -> bool {
 
 /// Declares `__BREAKER`, and lists it in the registry.
 fn own_static(attribute: &Attribute, callers: Callers, item: &Ident) -> TokenStream {
-    let value = declaration(attribute, callers, &Ident::new("__Here", Span::mixed_site()), item);
+    let value = declaration(attribute, callers, &code!(__rt::type_name::<__Here>), item);
+    let marker = (!attribute.name.is_given()).then(|| {
+        code!(
+            enum __Here {}
+        )
+    });
     code! {
+        #marker
         static __BREAKER: __rt::Declaration = #value;
         __rt::list!(__BREAKER);
     }
 }
 
-/// Without a `name`, the breaker is named after the path of an empty type called `marker`.
-/// Lookup errors give the location of `item`.
+/// Without a `name`, the breaker is named by the function `path`, which gives the path of an
+/// empty type. Lookup errors give the location of `item`.
 fn declaration(
     attribute: &Attribute,
     callers: Callers,
-    marker: &Ident,
+    path: &TokenStream,
     item: &Ident,
 ) -> TokenStream {
     let settings = attribute.declared_settings().map(|(setting, given)| {
@@ -73,7 +81,7 @@ fn declaration(
     let settings = code!(&[#(#settings),*]);
     let name = match attribute.name.value() {
         Some(name) => code!(__rt::Name::Given(|| #name)),
-        None => code!({ enum #marker {} __rt::Name::Path(__rt::type_name::<#marker>) }),
+        None => code!(__rt::Name::Path(#path)),
     };
     let callers = format_ident!("{}", format!("{callers:?}"));
     let new = |settings| code!(at item => __rt::Declaration::new(#name, __rt::Callers::#callers, #settings));
@@ -168,7 +176,7 @@ fn value(setting: Setting, given: &SettingValue) -> TokenStream {
         }
         SettingValue::Literal(Value::Time(time)) => {
             let nanos = Literal::u128_unsuffixed(time.as_nanos());
-            code!(__rt::Value::Time(__rt::Duration::from_nanos(#nanos)))
+            code!(__rt::nanos(#nanos))
         }
         SettingValue::Literal(Value::Fraction(share)) => code!(__rt::Value::Fraction(#share)),
         SettingValue::Literal(Value::Switch(on)) => code!(__rt::Value::Switch(#on)),

@@ -4,19 +4,19 @@
 //! would choose that impl, and the borrow checker would then refuse a function that was correct.
 
 use crate::parse::{Function, names_type_parameter};
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::TokenStream;
 use syn::visit::{self, Visit};
 use syn::{GenericArgument, Generics, PathArguments, PathSegment, Type};
 
-/// The first rank to try in the runtime's `error_text.rs`.
+/// How careful to be. Each has a method in the runtime's `error_text.rs`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     /// The type is a plain name, so it wraps no type parameter.
-    AnyError = 0,
+    AnyError,
     /// The type is hidden in an alias, or has arguments that may be type parameters.
-    ConcreteError = 1,
+    ConcreteError,
     /// The type surely wraps a type parameter.
-    Display = 3,
+    Display,
 }
 
 /// The expression that gives the function which describes the error of `result`, a `Dispatch`.
@@ -25,10 +25,8 @@ pub fn describe(result: &TokenStream, function: &Function) -> TokenStream {
     function.output().into_iter().for_each(|output| search.visit_type(output));
     match search.rank.unwrap_or(Rank::ConcreteError) {
         Rank::AnyError => code!(#result.error_text()),
-        rank => {
-            let rank = Literal::u8_unsuffixed(rank as u8);
-            code!(#result.at_rank::<#rank>().error_text())
-        }
+        Rank::ConcreteError => code!(#result.concrete_error_text()),
+        Rank::Display => code!(#result.generic_error_text()),
     }
 }
 

@@ -18,9 +18,9 @@ impl Expansion<'_> {
             |offered| tuple(offered.iter().map(|argument| &argument.before_body)),
         );
         let (fallback, function) = if self.is_lazy(path) {
-            (code!(|| #path), code!(__rt::Dispatch::of_output(&__fallback)))
+            (code!(|| #path), code!(__rt::output_of(&__fallback)))
         } else {
-            (code!(#path), code!(__rt::Dispatch::of(&__fallback)))
+            (code!(#path), code!(&__fallback))
         };
         let offer = match &self.arguments.receiver.offered {
             Some(Offered { before_body: this, .. }) => {
@@ -88,7 +88,11 @@ impl Expansion<'_> {
                 #(#declared)*
                 let (__fit, __output) = match #classified {
                     __rt::Ok(__value) => return __value,
-                    __rt::Err(__cause) => { #(__receiver = __rt::Some(#receiver);)* __kind.fit(#output) }
+                    __rt::Err(__cause) => {
+                        #(__receiver = __rt::Some(#receiver);)*
+                        let __output = #output;
+                        __kind.fit(__output)
+                    }
                 };
             }
         } else {

@@ -31,6 +31,7 @@ pub fn function(attribute: &Attribute, mut function: Function) -> TokenStream {
     }
     function.recover_patterns(attribute);
     function.hide_unused_names(attribute);
+    function.unbox_stream(attribute);
     let fallback = attribute.fallback_form(|name| function.has_variable(name));
     let arguments =
         Arguments::plan(attribute, &function, matches!(fallback, Some(Fallback::Path(_))));
@@ -171,11 +172,14 @@ impl Expansion<'_> {
                     #guarded
                 }
             }
-            FutureType::Boxed => {
+            FutureType::Boxed { starts_inside } => {
                 let declared = self.bind_return_type(&code!(__boxed));
                 let boxer = code!(at output => __boxed.boxer());
                 let make = match unboxed {
                     Some(_) => code!({ let __returns = __boxer.output(); #make }),
+                    None if *starts_inside => {
+                        code!(__rt::start_inside(__boxed.closure(move || #body)))
+                    }
                     None => code!(__boxer.unchanged(__boxed.closure(move || #body)())),
                 };
                 code!(#declared let __boxer = #boxer; #prepare let __body = #make; __boxer.pin(#guarded))
@@ -190,6 +194,7 @@ impl Expansion<'_> {
         };
         let output = match self.function.output() {
             _ if matches!(self.function.body, Body::AsyncTrait(_)) => None,
+            _ if self.function.unboxed_output.is_some() => self.function.unboxed_output.clone(),
             Some(output) if self.replaces_opaque_stream() => Some(infer_impl_trait(output)),
             Some(output) if !is_hidden(output) => Some(output.to_token_stream()),
             _ => None,

@@ -2,6 +2,7 @@
 
 use super::exits::{Unboxed, unbox};
 use super::opaque::Opaque;
+use super::outlives::{arguments_outlive, may_outlive_output};
 use super::types::{
     boxed_object, last_segment, names_type_parameter, strip_type_parens, trait_name,
 };
@@ -27,7 +28,10 @@ pub enum FutureType {
     /// `impl Future<Output = …>`
     Opaque(Opaque),
     /// A boxed future, or an alias that looks like one. The expansion checks its real type.
-    Boxed,
+    Boxed {
+        /// Whether the body should run inside a future, if its box cannot be taken off.
+        starts_inside: bool,
+    },
 }
 
 impl Body {
@@ -50,7 +54,9 @@ impl Body {
             let is_generic = names_type_parameter(ty, &signature.generics);
             let unboxed =
                 Unboxed::of_boxed(statements(block)).filter(|body| body.exits == 1 || is_generic);
-            Self::ReturnsFuture { ty: FutureType::Boxed, unboxed }
+            let starts_inside =
+                may_outlive_output(ty, signature) && arguments_outlive(ty, signature);
+            Self::ReturnsFuture { ty: FutureType::Boxed { starts_inside }, unboxed }
         };
         if let Some(object) = boxed_object(ty) {
             if !object.bounds.iter().filter_map(trait_name).any(|name| name.ident == "Future") {
@@ -72,7 +78,7 @@ impl Body {
 }
 
 /// The block's statements, or none if it has a syntax error.
-fn statements(block: &Group) -> Vec<Stmt> {
+pub fn statements(block: &Group) -> Vec<Stmt> {
     Block::parse_within.parse2(keep_precedence(block.stream())).unwrap_or_default()
 }
 
@@ -93,7 +99,7 @@ fn ends_in_a_box(block: &Group) -> bool {
 fn async_trait_block(signature: &Signature, block: &Group) -> Option<Block> {
     signature.generics.lifetimes().find(|own| own.lifetime.ident == "async_trait")?;
     let statements = statements(block);
-    match unbox(last_expression(&statements)?)?.0 {
+    match unbox(last_expression(&statements)?)? {
         Expr::Async(inner) if statements.len() == 1 => Some(inner.block.clone()),
         _ => None,
     }

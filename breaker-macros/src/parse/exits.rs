@@ -1,14 +1,14 @@
-//! Finds every place where a body returns its future, and takes the box off each.
+//! Finds every place where a body returns its future or stream, and takes the box off each.
 //!
 //! A `Pin<Box<dyn Future<Output = T> + 'a>>` lives only as long as `T`, though the future inside it
 //! lives for `'a`. A guarded future that held the box could not be returned, so it holds what is
-//! inside. That also saves an allocation.
+//! inside. That also saves an allocation. The same is true of a stream.
 
 use super::values::{strip_parens, to_compact_string};
 use crate::tokens::{contains, is_punct, never_returns_early};
 use proc_macro2::{TokenStream, TokenTree};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, Stmt};
+use syn::{Block, Expr, Stmt, Type};
 
 /// A body that gives the future itself, where the user's gave a box.
 pub struct Unboxed {
@@ -22,13 +22,23 @@ pub struct Unboxed {
 impl Unboxed {
     /// Gives `None` unless every exit is a box that can be seen. Several exits give their futures
     /// as the variants of nested `Either`s.
-    pub fn of_boxed(mut statements: Vec<Stmt>) -> Option<Self> {
-        let exits = Exits::visit(&mut statements.clone(), 0).filter(|found| found.seen > 0)?;
+    pub fn of_boxed(statements: Vec<Stmt>) -> Option<Self> {
+        Self::of(statements, None)
+    }
+
+    /// The same for a stream of the type `declared`, which may be inside an `Ok`.
+    pub fn of_stream(statements: Vec<Stmt>, declared: &Type) -> Option<Self> {
+        Self::of(statements, Some(declared))
+    }
+
+    fn of(mut statements: Vec<Stmt>, stream: Option<&Type>) -> Option<Self> {
+        let exits =
+            Exits::visit(&mut statements.clone(), 0, stream).filter(|found| found.seen > 0)?;
         // A `cfg` may remove an exit, whose variant would then have no type.
         if exits.seen > 1 && exits.has_attributes {
             return None;
         }
-        let is_lazy = Exits::visit(&mut statements, exits.seen)?.is_lazy;
+        let is_lazy = Exits::visit(&mut statements, exits.seen, stream)?.is_lazy;
         Some(Self { statements: code!(#(#statements)*), is_lazy, exits: exits.seen })
     }
 
@@ -41,20 +51,30 @@ impl Unboxed {
     }
 }
 
-/// The future inside `Box::pin(future)` or `async { … }.boxed()`, and that boxing of an empty block.
-pub fn unbox(expression: &Expr) -> Option<(&Expr, TokenStream)> {
+/// The future inside `Box::pin(future)` or `async { … }.boxed()`.
+pub fn unbox(expression: &Expr) -> Option<&Expr> {
+    take_off_box(expression, None).map(|(future, _)| future)
+}
+
+/// Gives what is inside a box, and the same boxing of another value. `stream` is the declared type
+/// of a boxed stream, or `None` for a future.
+fn take_off_box<'a>(
+    expression: &'a Expr,
+    stream: Option<&Type>,
+) -> Option<(&'a Expr, TokenStream)> {
+    let other = stream.map_or_else(|| code!(async {}), |stream| code!(__rt::never::<#stream>()));
     match strip_parens(expression) {
         Expr::Call(syn::ExprCall { func, args, .. })
             if to_compact_string(func).ends_with("Box::pin") =>
         {
-            Some((strip_parens(args.first()?), code!(#func(async {}))))
+            Some((strip_parens(args.first()?), code!(#func(#other))))
         }
-        // Streams and HTTP bodies have a `boxed()` too, so only an async block counts.
+        // Streams and HTTP bodies have a `boxed()` too, so only an async block counts as a future.
         Expr::MethodCall(syn::ExprMethodCall { method, receiver, .. })
             if (method == "boxed" || method == "boxed_local")
-                && matches!(strip_parens(receiver), Expr::Async(_)) =>
+                && (stream.is_some() || matches!(strip_parens(receiver), Expr::Async(_))) =>
         {
-            Some((strip_parens(receiver), code!(async {}.#method())))
+            Some((strip_parens(receiver), code!(#other.#method())))
         }
         _ => None,
     }
@@ -65,7 +85,8 @@ fn is_async_move(expression: &Expr) -> bool {
 }
 
 #[derive(Default)]
-struct Exits {
+struct Exits<'a> {
+    stream: Option<&'a Type>,
     /// How many there are in all. It is 0 while they are being counted.
     total: usize,
     seen: usize,
@@ -74,9 +95,9 @@ struct Exits {
     has_unknown_exit: bool,
 }
 
-impl Exits {
-    fn visit(statements: &mut [Stmt], total: usize) -> Option<Self> {
-        let mut exits = Self { total, ..Self::default() };
+impl<'a> Exits<'a> {
+    fn visit(statements: &mut [Stmt], total: usize, stream: Option<&'a Type>) -> Option<Self> {
+        let mut exits = Self { total, stream, ..Self::default() };
         statements.iter_mut().for_each(|statement| exits.visit_stmt_mut(statement));
         exits.last_of(statements);
         (!exits.has_unknown_exit).then_some(exits)
@@ -103,7 +124,11 @@ impl Exits {
             Expr::Block(block) if block.label.is_none() => self.last_of(&mut block.block.stmts),
             // These give no value. The visit has dealt with the `return`, and checked the macro.
             Expr::Return(_) | Expr::Macro(_) => {}
-            _ => match unbox(value) {
+            Expr::Call(call) if to_compact_string(&call.func) == "Ok" => {
+                call.args.iter_mut().for_each(|stream| self.exit(stream));
+            }
+            Expr::Call(call) if to_compact_string(&call.func) == "Err" => {}
+            _ => match take_off_box(value, self.stream) {
                 Some((future, boxing)) => *value = Expr::Verbatim(self.next_exit(future, &boxing)),
                 None => self.has_unknown_exit = true,
             },
@@ -112,7 +137,11 @@ impl Exits {
 
     fn next_exit(&mut self, future: &Expr, boxing: &TokenStream) -> TokenStream {
         self.is_lazy = self.total == 1 && is_async_move(future);
-        let mut value = if self.is_lazy { code!(move || #future) } else { code!(#future) };
+        let mut value = match self.stream {
+            Some(declared) => code!(__rt::unboxed::<#declared, _>(#future)),
+            None if self.is_lazy => code!(move || #future),
+            None => code!(#future),
+        };
         if self.seen + 1 < self.total {
             value = code!(__rt::left(#value));
         }
@@ -123,7 +152,7 @@ impl Exits {
     }
 }
 
-impl VisitMut for Exits {
+impl VisitMut for Exits<'_> {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         // A `return` inside these does not leave the function.
         if matches!(expression, Expr::Async(_) | Expr::Closure(_)) {

@@ -1,10 +1,12 @@
 //! A function under the attribute.
 
 use super::attribute::Attribute;
-use super::body::Body;
+use super::body::{Body, statements};
+use super::exits::Unboxed;
 use super::opaque::Opaque;
+use super::outlives::may_outlive_output;
 use super::params::{Param, Passing, bindings};
-use super::types::looks_like_stream;
+use super::types::{infer_boxed_stream, looks_like_stream};
 use super::values::path_ends_in;
 use crate::tokens::{braced, is_punct, keep_precedence, mentions_variable, span_at};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
@@ -20,6 +22,8 @@ pub struct Function {
     pub inner_attrs: TokenStream,
     pub block: Group,
     pub body: Body,
+    /// The type that the body gives after [`unbox_stream`](Self::unbox_stream).
+    pub unboxed_output: Option<TokenStream>,
 }
 
 impl Function {
@@ -36,7 +40,16 @@ impl Function {
         if matches!(body, Body::ReturnsFuture { .. }) {
             params.iter_mut().for_each(|param| param.outlives_body = param.is_exclusive());
         }
-        Self { attrs, visibility, signature, params, inner_attrs, block, body }
+        Self {
+            attrs,
+            visibility,
+            signature,
+            params,
+            inner_attrs,
+            block,
+            body,
+            unboxed_output: None,
+        }
     }
 
     pub fn output(&self) -> Option<&Type> {
@@ -104,6 +117,21 @@ impl Function {
                     }
                 }
             }
+        }
+    }
+
+    /// Takes the box off the stream that the body gives, if the box may outlive its items' type.
+    pub fn unbox_stream(&mut self, attribute: &Attribute) {
+        let needs_it = |output: &&Type| {
+            attribute.is_stream()
+                && matches!(self.body, Body::Sync | Body::Async)
+                && may_outlive_output(output, &self.signature)
+        };
+        let found = self.output().filter(needs_it).and_then(infer_boxed_stream);
+        let Some((output, stream)) = found else { return };
+        if let Some(body) = Unboxed::of_stream(statements(&self.block), &stream) {
+            self.block = braced(self.block.span(), body.statements);
+            self.unboxed_output = Some(output.into_token_stream());
         }
     }
 

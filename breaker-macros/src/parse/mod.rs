@@ -8,6 +8,7 @@ mod impl_block;
 mod item;
 mod list;
 mod opaque;
+mod outlives;
 mod params;
 mod types;
 mod values;

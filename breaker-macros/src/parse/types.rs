@@ -3,6 +3,7 @@
 use crate::tokens::{contains, is_punct, is_word};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
 use syn::{
     GenericArgument, Lifetime, PathArguments, PathSegment, Type, TypeParamBound, TypeReference,
     TypeTraitObject,
@@ -120,30 +121,31 @@ pub fn elides_lifetime(ty: &Type) -> bool {
 
 /// `Result<impl Trait, E>` becomes `Result<_, E>`, which is allowed inside an expression.
 pub fn infer_impl_trait(ty: &Type) -> TokenStream {
-    let mut ty = ty.clone();
-    replace_impl_trait(&mut ty);
-    ty.into_token_stream()
+    infer(ty, |part| matches!(part, Type::ImplTrait(_))).0.into_token_stream()
 }
 
-fn replace_impl_trait(ty: &mut Type) {
-    match ty {
-        Type::ImplTrait(_) => *ty = Type::Verbatim(code!(_)),
-        Type::Group(syn::TypeGroup { elem, .. })
-        | Type::Paren(syn::TypeParen { elem, .. })
-        | Type::Reference(TypeReference { elem, .. })
-        | Type::Array(syn::TypeArray { elem, .. }) => replace_impl_trait(elem),
-        Type::Tuple(tuple) => tuple.elems.iter_mut().for_each(replace_impl_trait),
-        Type::Path(path) => {
-            for segment in &mut path.path.segments {
-                if let PathArguments::AngleBracketed(bracketed) = &mut segment.arguments {
-                    for argument in &mut bracketed.args {
-                        if let GenericArgument::Type(inner) = argument {
-                            replace_impl_trait(inner);
-                        }
-                    }
-                }
+/// For `Result<BoxStream<'a, T>, E>`, gives `Result<_, E>` and the `BoxStream<'a, T>`.
+pub fn infer_boxed_stream(ty: &Type) -> Option<(Type, Type)> {
+    let is_named_so = |last: &PathSegment| last.ident.to_string().ends_with("Stream");
+    let is_stream =
+        |part: &Type| boxed_object(part).is_some() || last_segment(part).is_some_and(is_named_so);
+    let (outside, stream) = infer(ty, is_stream);
+    Some((outside, stream?))
+}
+
+/// Writes `_` for each part of the type that is wanted. It also gives the first such part.
+fn infer(ty: &Type, is_wanted: impl Fn(&Type) -> bool) -> (Type, Option<Type>) {
+    struct Infer<F>(F, Option<Type>);
+    impl<F: Fn(&Type) -> bool> VisitMut for Infer<F> {
+        fn visit_type_mut(&mut self, part: &mut Type) {
+            if self.0(part) {
+                self.1.get_or_insert(std::mem::replace(part, Type::Verbatim(code!(_))));
+            } else {
+                visit_mut::visit_type_mut(self, part);
             }
         }
-        _ => {}
     }
+    let (mut ty, mut infer) = (ty.clone(), Infer(is_wanted, None));
+    infer.visit_type_mut(&mut ty);
+    (ty, infer.1)
 }

@@ -1,6 +1,6 @@
 //! Turns the compiler's name for an item into a breaker's default name.
 
-/// `<app::Client<_> as app::Api>::fetch::{{closure}}::__BREAKER::__Here` becomes `app::Client::fetch`.
+/// `<app::Client<_> as app::Api>::fetch::{{closure}}::__Here` becomes `app::Client::fetch`.
 pub fn default_name(type_name: &str) -> String {
     let mut path: Vec<String> = Vec::new();
     for segment in split_outside_brackets(type_name, "::") {
@@ -50,7 +50,7 @@ mod tests {
     #[test]
     fn generics_traits_closures_and_raw_marks_are_left_out() {
         for (given, expected) in [
-            ("app::fetch::__BREAKER::__Here", "app::fetch"),
+            ("app::fetch::__Here", "app::fetch"),
             ("app::__BREAKER_1A2B::Client", "app::Client"),
             ("app::r#mod::r#type::{{closure}}::__BREAKER", "app::mod::type"),
             ("app::Client<_, a::B<_>>::fetch", "app::Client::fetch"),

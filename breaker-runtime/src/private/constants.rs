@@ -7,6 +7,12 @@ use crate::breaker::options_from;
 use breaker_options::{Setting, Value};
 use std::time::Duration;
 
+/// A duration that was written as a literal.
+#[must_use]
+pub const fn nanos(nanos: u64) -> Value {
+    Value::Time(Duration::from_nanos(nanos))
+}
+
 /// Panics if `setting` breaks a rule. In a `const`, that is a compile error.
 #[track_caller]
 pub const fn require(settings: &[(Setting, Value)], setting: Setting) {

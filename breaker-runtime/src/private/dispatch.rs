@@ -47,27 +47,11 @@ impl<const RANK: u8, T: ?Sized> Clone for Dispatch<RANK, T> {
 
 impl<const RANK: u8, T: ?Sized> Copy for Dispatch<RANK, T> {}
 
-impl<const RANK: u8, T: ?Sized> Dispatch<RANK, T> {
-    /// Starts the lookup at another rank.
-    #[inline(always)]
-    pub const fn at_rank<const OTHER: u8>(self) -> Dispatch<OTHER, T> {
-        Dispatch(PhantomData)
-    }
-}
-
 impl<T: ?Sized> Dispatch<0, T> {
     pub const NEW: Self = Self(PhantomData);
 
     #[inline(always)]
     pub const fn of(_: &T) -> Self {
-        Self::NEW
-    }
-}
-
-impl<T> Dispatch<0, T> {
-    /// For the type that a closure returns. The closure is not called.
-    #[inline(always)]
-    pub const fn of_output(_: &impl FnOnce() -> T) -> Self {
         Self::NEW
     }
 }

@@ -30,48 +30,51 @@ impl Description {
     }
 }
 
-impl<T, E: Error> Dispatch<0, Result<T, E>> {
-    #[inline(always)]
-    pub fn error_text(&self) -> Describe<E> {
-        |error| Description::Message(text_with_sources(error))
-    }
+/// Each row is a rank, the methods that may stop there, and how it describes an error.
+///
+/// The second and third method ask less of the error. The macro picks one of them if the error
+/// might wrap a type parameter, because its `Error` impl may then need `'static`.
+macro_rules! descriptions {
+    ($($rank:literal [$($method:ident)*] $bounds:tt $describe:expr;)*) => {
+        $($(descriptions!(@method $rank $method $bounds $describe);)*)*
+    };
+    (@method $rank:literal $method:ident [$($bounds:tt)*] $describe:expr) => {
+        impl<T, E: $($bounds)*> Dispatch<$rank, Result<T, E>> {
+            #[inline(always)]
+            pub fn $method(&self) -> Describe<E> {
+                $describe
+            }
+        }
+    };
 }
 
-/// The macro starts here if the error might wrap a type parameter, whose `Error` impl may need
-/// `'static`. Nearly every concrete type is `Unpin`, and a type parameter seldom is.
-impl<T, E: Error + Unpin> Dispatch<1, Result<T, E>> {
-    #[inline(always)]
-    pub fn error_text(&self) -> Describe<E> {
-        self.at_rank::<0>().error_text()
-    }
-}
-
-/// `anyhow::Error` and `Box<dyn Error>` are not errors themselves, but they point to one.
-impl<T, E: Deref<Target: Error>> Dispatch<2, Result<T, E>> {
-    #[inline(always)]
-    pub fn error_text(&self) -> Describe<E> {
-        |error| Description::Message(text_with_sources(&&**error))
-    }
-}
-
-impl<T, E: Display> Dispatch<3, Result<T, E>> {
-    #[inline(always)]
-    pub fn error_text(&self) -> Describe<E> {
-        |error| Description::Message(text_of(error))
-    }
-}
-
-impl<T, E: Debug> Dispatch<4, Result<T, E>> {
-    #[inline(always)]
-    pub fn error_text(&self) -> Describe<E> {
-        |error| Description::Debug(text_of(&format_args!("{error:?}")))
-    }
+descriptions! {
+    0 [error_text] [Error] |error| Description::Message(text_with_sources(error));
+    // Nearly every concrete type is `Unpin`, and a type parameter seldom is.
+    0 [concrete_error_text] [Error + Unpin] |error| Description::Message(text_with_sources(error));
+    // `anyhow::Error` and `Box<dyn Error>` are not errors themselves, but they point to one.
+    1 [error_text concrete_error_text] [Deref<Target: Error>]
+        |error| Description::Message(text_with_sources(&&**error));
+    2 [error_text concrete_error_text generic_error_text] [Display]
+        |error| Description::Message(text_of(error));
+    3 [error_text concrete_error_text generic_error_text] [Debug]
+        |error| Description::Debug(text_of(&format_args!("{error:?}")));
 }
 
 /// This rank also serves a return type that is not a `Result`.
-impl<R> Dispatch<5, R> {
+impl<R> Dispatch<4, R> {
     #[inline(always)]
     pub fn error_text<E>(&self) -> Describe<E> {
         |_| Description::Debug(std::any::type_name::<E>().to_owned())
+    }
+
+    #[inline(always)]
+    pub fn concrete_error_text<E>(&self) -> Describe<E> {
+        self.error_text()
+    }
+
+    #[inline(always)]
+    pub fn generic_error_text<E>(&self) -> Describe<E> {
+        self.error_text()
     }
 }

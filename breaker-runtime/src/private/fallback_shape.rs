@@ -11,18 +11,25 @@ pub struct Offer<F, A, E>(PhantomData<(F, A, E)>);
 /// The same in a method, whose receiver has the type `R`. `S` is `&Self`.
 pub struct MethodOffer<S, F, R, A, E>(PhantomData<(S, F, R, A, E)>);
 
+/// The pointer only shows the type `F`.
 #[inline(always)]
-pub fn offer<F, A: References, E>(_: Dispatch<0, F>, _: A) -> Dispatch<0, Offer<F, A::Values, E>> {
+pub fn offer<F, A: References, E>(_: *const F, _: A) -> Dispatch<0, Offer<F, A::Values, E>> {
     Dispatch::NEW
 }
 
 #[inline(always)]
 pub fn offer_to_method<S, F, R, A: References, E>(
-    _: Dispatch<0, F>,
+    _: *const F,
     _: &R,
     _: A,
 ) -> Dispatch<0, MethodOffer<S, F, R, A::Values, E>> {
     Dispatch::NEW
+}
+
+/// Shows the type that a closure returns, without calling it.
+#[inline(always)]
+pub fn output_of<F>(_: &impl FnOnce() -> F) -> *const F {
+    std::ptr::null()
 }
 
 ranks!([S, F, R, A, E] MethodOffer<S, F, R, A, E>: 5 6 7 8 9 10 11 12);

@@ -8,7 +8,7 @@ use futures_core::Stream;
 use pin_project_lite::pin_project;
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 impl<C: AsCircuit> Call<C> {
     /// Like `run_async`, for a body that the expansion has pinned.
@@ -70,28 +70,47 @@ impl<R> Dispatch<0, R> {
     }
 }
 
+/// Runs `body` now, and gives the future that it makes under a type that lives for `'a`.
+///
+/// A `Pin<Box<dyn Future<Output = T> + 'a>>` lives only as long as `T`, and so does any type that
+/// holds it. The one exception is the local variables of an async block, which rustc does not
+/// count. So the body runs inside such a block, which is polled once to get that far.
+#[inline]
+pub fn start_inside<'a, F: Future>(
+    body: impl FnOnce() -> F + 'a,
+) -> impl Future<Output = F::Output> + 'a {
+    let mut started = Box::pin(async move {
+        let future = body();
+        let mut steps = [Poll::Pending].into_iter();
+        std::future::poll_fn(|_| steps.next().unwrap_or(Poll::Ready(()))).await;
+        future.await
+    });
+    let _pending = started.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    started
+}
+
 #[inline(always)]
 pub fn with_output<F: Future>(future: F) -> (Dispatch<0, F::Output>, F) {
     (Dispatch::NEW, future)
 }
 
 pin_project! {
-    /// The future from one of a body's exits.
+    /// The future or stream from one of a body's exits.
     #[project = Projection]
     pub enum Either<L, R> {
-        Left { #[pin] future: L },
-        Right { #[pin] future: R },
+        Left { #[pin] inner: L },
+        Right { #[pin] inner: R },
     }
 }
 
 #[inline]
-pub fn left<L, R>(future: L) -> Either<L, R> {
-    Either::Left { future }
+pub fn left<L, R>(inner: L) -> Either<L, R> {
+    Either::Left { inner }
 }
 
 #[inline]
-pub fn right<L, R>(future: R) -> Either<L, R> {
-    Either::Right { future }
+pub fn right<L, R>(inner: R) -> Either<L, R> {
+    Either::Right { inner }
 }
 
 impl<L: Future, R: Future<Output = L::Output>> Future for Either<L, R> {
@@ -100,8 +119,21 @@ impl<L: Future, R: Future<Output = L::Output>> Future for Either<L, R> {
     #[inline]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<L::Output> {
         match self.project() {
-            Projection::Left { future } => future.poll(context),
-            Projection::Right { future } => future.poll(context),
+            Projection::Left { inner } => inner.poll(context),
+            Projection::Right { inner } => inner.poll(context),
+        }
+    }
+}
+
+#[cfg(feature = "stream")]
+impl<L: Stream, R: Stream<Item = L::Item>> Stream for Either<L, R> {
+    type Item = L::Item;
+
+    #[inline]
+    fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<L::Item>> {
+        match self.project() {
+            Projection::Left { inner } => inner.poll_next(context),
+            Projection::Right { inner } => inner.poll_next(context),
         }
     }
 }

@@ -24,15 +24,15 @@ pub use crate::breaker::{Declaration, Name};
 pub use crate::call::NoTimeout;
 pub use crate::registry::declarations::{BREAKERS_0_2 as BREAKERS, Listed};
 pub use breaker_options::{Callers, Setting, Value};
-pub use constants::{count, require, window};
+pub use constants::{count, nanos, require, window};
 pub use dispatch::{Dispatch, never};
 pub use fallback_args::{NoArguments, clone_for_fallback};
-pub use fallback_shape::{offer, offer_to_method};
+pub use fallback_shape::{offer, offer_to_method, output_of};
 pub use fallback_value::{MaybeAsync, apply};
-pub use futures::{left, right, with_output};
+pub use futures::{left, right, start_inside, with_output};
 pub use link_section::declarative::in_section;
 #[cfg(feature = "stream")]
-pub use streams::{one_error_type, rebox};
+pub use streams::{one_error_type, rebox, unboxed};
 
 // The user's code may have given these names another meaning.
 pub use std::any::type_name;
@@ -41,12 +41,12 @@ pub use std::convert::identity;
 pub use std::option::Option::Some;
 pub use std::pin::pin;
 pub use std::result::Result::{self, Err, Ok};
-pub use std::time::Duration;
 
 use crate::breaker::{Breaker, Key};
 use crate::call::Call;
 use crate::circuit::{Borrowed, CircuitRef};
 use std::fmt::Display;
+use std::time::Duration;
 
 #[inline(always)]
 pub const fn breaker(declaration: &'static Declaration) -> Breaker {

@@ -73,6 +73,12 @@ impl<T, E, F, S: FusedStream<Item = Result<T, Cause<E>>>> FusedStream for Guarde
     }
 }
 
+/// A stream that the body would have boxed as `Declared`. This tells the compiler its items' type.
+#[inline]
+pub fn unboxed<Declared: Stream, S: Stream<Item = Declared::Item>>(items: S) -> S {
+    items
+}
+
 /// Boxes a guarded stream as the type that the function declares.
 #[inline]
 pub fn rebox<S, Declared: BoxedStream<S>>(items: S) -> Declared {

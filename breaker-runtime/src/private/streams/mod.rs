@@ -3,7 +3,7 @@
 mod guarded;
 mod layout;
 
-pub use guarded::rebox;
+pub use guarded::{rebox, unboxed};
 pub use layout::one_error_type;
 
 use super::classifiers::{TypedClassifiers, WithErrorText};
