@@ -12,9 +12,10 @@ use once_cell::sync::OnceCell;
 use resident::Residents;
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use table::Table;
+use table::{Hashed, Table};
 pub use text::Key;
 
 /// The key under which the overflow circuit's transitions are reported.
@@ -25,6 +26,7 @@ pub struct Keys {
     /// These are in `circuits` too, but not in `eviction`.
     residents: Residents,
     circuits: Table,
+    hasher: foldhash::fast::RandomState,
     /// This lock is also held for every change to `circuits`.
     eviction: Mutex<Eviction>,
     /// New keys share this circuit while no kept key can be evicted.
@@ -37,6 +39,7 @@ impl Keys {
         Self {
             residents: Residents::new(),
             circuits: Table::default(),
+            hasher: foldhash::fast::RandomState::default(),
             eviction: Mutex::default(),
             overflow: OnceCell::new(),
             core: Arc::clone(core),
@@ -45,24 +48,43 @@ impl Keys {
 
     #[inline]
     pub fn circuit(&self, key: Key<'_, impl Display + ?Sized>) -> Cow<'_, Arc<Circuit>> {
-        let resident = |text: &str| self.residents.get(text).map(Cow::Borrowed);
-        text::look_up(key, resident, |text| Cow::Owned(self.circuit_named(text)))
+        let resident = |text: &str| {
+            let key = self.hashed(text);
+            self.residents.get(key).map(Cow::Borrowed).ok_or(key.hash)
+        };
+        let other = |text: &str, hash| Cow::Owned(self.find_or_insert(Hashed { text, hash }));
+        text::look_up(key, resident, other)
     }
 
-    /// The circuit for a key's text, in the shortened form that [`Circuit::key`] holds.
-    pub fn circuit_named(&self, text: &str) -> Arc<Circuit> {
-        self.find(text).unwrap_or_else(|| self.insert(text))
-    }
-
-    /// As [`circuit_named`](Self::circuit_named), but gives `None` in place of the overflow circuit.
+    /// The circuit for a key's text, in the shortened form that [`Circuit::key`] holds. It is `None`
+    /// in place of the overflow circuit.
     #[cfg(feature = "redis")]
     pub fn keep(&self, text: &str) -> Option<Arc<Circuit>> {
-        let _safe_from_eviction = self.circuit_named(text);
+        let _safe_from_eviction = self.find_or_insert(self.hashed(text));
         self.find(text)
     }
 
+    #[cfg(feature = "redis")]
     pub fn find(&self, text: &str) -> Option<Arc<Circuit>> {
-        let circuit = self.circuits.get(text)?;
+        self.get(self.hashed(text))
+    }
+
+    #[inline]
+    fn hashed<'a>(&self, text: &'a str) -> Hashed<'a> {
+        Hashed { text, hash: self.hasher.hash_one(text) }
+    }
+
+    fn key_of<'a>(&self, circuit: &'a Circuit) -> Hashed<'a> {
+        self.hashed(circuit.key.as_deref().unwrap_or_default())
+    }
+
+    fn find_or_insert(&self, key: Hashed<'_>) -> Arc<Circuit> {
+        self.get(key).unwrap_or_else(|| self.insert(key))
+    }
+
+    #[inline]
+    fn get(&self, key: Hashed<'_>) -> Option<Arc<Circuit>> {
+        let circuit = self.circuits.get(key)?;
         if !circuit.used.load(Relaxed) {
             circuit.used.store(true, Relaxed);
         }
@@ -70,10 +92,10 @@ impl Keys {
     }
 
     #[cold]
-    fn insert(&self, text: &str) -> Arc<Circuit> {
+    fn insert(&self, key: Hashed<'_>) -> Arc<Circuit> {
         let core = &self.core;
         let mut eviction = lock(&self.eviction);
-        if let Some(circuit) = self.find(text) {
+        if let Some(circuit) = self.get(key) {
             return circuit;
         }
         let max_keys = core.settings().max_keys;
@@ -82,9 +104,9 @@ impl Keys {
             return Arc::clone(self.overflow.get_or_init(make));
         }
 
-        let circuit = Arc::new(Circuit::new(Arc::clone(core), Some(text.into())));
-        self.circuits.insert(Arc::clone(&circuit));
-        if !self.residents.try_add(&circuit, max_keys) {
+        let circuit = Arc::new(Circuit::new(Arc::clone(core), Some(key.text.into())));
+        self.circuits.insert(key, Arc::clone(&circuit), |other| self.key_of(other).hash);
+        if !self.residents.try_add(key, &circuit, max_keys) {
             eviction.add(Arc::clone(&circuit));
         }
         circuit
@@ -103,14 +125,15 @@ impl Keys {
 
     fn shrink(&self, eviction: &mut Eviction, most: u32) -> bool {
         let remove = |circuit: &Arc<Circuit>, may_go: &dyn Fn() -> bool| {
+            let key = self.key_of(circuit);
             // The map and the eviction order hold one reference each. A call or a handle adds more.
             // A key with abandoned bodies stays, or its next call could abandon ever more.
             let idle = |kept: &Arc<Circuit>| {
-                Arc::strong_count(kept) == 2 + usize::from(self.residents.once_held(kept))
+                Arc::strong_count(kept) == 2 + usize::from(self.residents.once_held(key, kept))
                     && kept.abandoned() == 0
                     && may_go()
             };
-            circuit.key.as_deref().is_some_and(|key| self.circuits.remove_if(key, idle))
+            self.circuits.remove_if(key, idle)
         };
         while eviction.len() + self.residents.len() > most as usize {
             if !eviction.evict_one(self.core.closings(), &remove) {

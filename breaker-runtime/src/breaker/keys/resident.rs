@@ -1,9 +1,9 @@
 //! The first keys of a breaker stay for as long as it does, so a call can borrow their circuits
 //! with no lock and no reference count. Most breakers have no other keys: a few hosts, or shards.
 
+use super::table::Hashed;
 use crate::circuit::Circuit;
 use once_cell::race::OnceBox;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -18,7 +18,6 @@ const SLOTS: usize = 4 * MAX_RESIDENTS;
 #[derive(Debug)]
 pub struct Residents {
     slots: Box<[OnceBox<Resident>; SLOTS]>,
-    hasher: foldhash::fast::RandomState,
     len: AtomicUsize,
     /// Whether they have all become ordinary keys, because an override lowered `max_keys`.
     are_dismissed: AtomicBool,
@@ -34,7 +33,6 @@ impl Residents {
     pub fn new() -> Self {
         Self {
             slots: Box::new([const { OnceBox::new() }; SLOTS]),
-            hasher: foldhash::fast::RandomState::default(),
             len: AtomicUsize::new(0),
             are_dismissed: AtomicBool::new(false),
         }
@@ -45,16 +43,20 @@ impl Residents {
     }
 
     #[inline]
-    pub fn get(&self, key: &str) -> Option<&Arc<Circuit>> {
+    pub fn get(&self, key: Hashed<'_>) -> Option<&Arc<Circuit>> {
         self.find(key).filter(|_| !self.are_dismissed.load(Relaxed))
     }
 
     /// Says whether there was room for it.
-    pub fn try_add(&self, circuit: &Arc<Circuit>, max_keys: u32) -> bool {
+    pub fn try_add(
+        &self,
+        Hashed { hash, .. }: Hashed<'_>,
+        circuit: &Arc<Circuit>,
+        max_keys: u32,
+    ) -> bool {
         if self.len() >= room(max_keys) || self.are_dismissed.load(Relaxed) {
             return false;
         }
-        let hash = self.hasher.hash_one(circuit.key.as_deref().unwrap_or_default());
         let resident = || Box::new(Resident { hash, circuit: Arc::clone(circuit) });
         self.len.fetch_add(1, Relaxed);
         self.slots_from(hash).any(|slot| slot.get().is_none() && slot.set(resident()).is_ok())
@@ -71,17 +73,15 @@ impl Residents {
     }
 
     /// Whether the table has a reference to this circuit, as it still does after a dismissal.
-    pub fn once_held(&self, circuit: &Arc<Circuit>) -> bool {
-        let find = || self.find(circuit.key.as_deref()?);
-        self.are_dismissed.load(Relaxed) && find().is_some_and(|held| Arc::ptr_eq(held, circuit))
+    pub fn once_held(&self, key: Hashed<'_>, circuit: &Arc<Circuit>) -> bool {
+        self.are_dismissed.load(Relaxed)
+            && self.find(key).is_some_and(|held| Arc::ptr_eq(held, circuit))
     }
 
     #[inline]
-    fn find(&self, key: &str) -> Option<&Arc<Circuit>> {
-        let hash = self.hasher.hash_one(key);
-        let is_it =
-            |found: &&Resident| found.hash == hash && found.circuit.key.as_deref() == Some(key);
-        self.slots_from(hash).map_while(OnceBox::get).find(is_it).map(|found| &found.circuit)
+    fn find(&self, key: Hashed<'_>) -> Option<&Arc<Circuit>> {
+        let is_it = |found: &&Resident| found.hash == key.hash && key.is_key_of(&found.circuit);
+        self.slots_from(key.hash).map_while(OnceBox::get).find(is_it).map(|found| &found.circuit)
     }
 
     #[inline]

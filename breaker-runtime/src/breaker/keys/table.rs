@@ -1,50 +1,69 @@
 //! Finds a circuit by its key. The table is split into shards, so that threads rarely share a lock.
 
 use crate::circuit::Circuit;
-use foldhash::fast::RandomState;
-use std::borrow::Borrow;
-use std::collections::HashSet;
-use std::hash::{BuildHasher, Hash, Hasher};
+use hashbrown::HashTable;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
 const SHARDS: usize = 32;
 
+/// A key's text with its hash, which is computed once for all tables.
+#[derive(Clone, Copy)]
+pub struct Hashed<'a> {
+    pub text: &'a str,
+    pub hash: u64,
+}
+
+impl Hashed<'_> {
+    #[inline]
+    pub fn is_key_of(self, circuit: &Circuit) -> bool {
+        circuit.key.as_deref() == Some(self.text)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Table {
     shards: Box<[Shard; SHARDS]>,
-    hasher: RandomState,
 }
 
 impl Table {
-    pub fn get(&self, key: &str) -> Option<Arc<Circuit>> {
-        self.shard(key).read().get(key).map(|entry| Arc::clone(&entry.0))
+    #[inline]
+    pub fn get(&self, key: Hashed<'_>) -> Option<Arc<Circuit>> {
+        self.shard(key).read().find(key.hash, |circuit| key.is_key_of(circuit)).cloned()
     }
 
-    pub fn insert(&self, circuit: Arc<Circuit>) {
-        let entry = ByKey(circuit);
-        self.shard(entry.key()).write().insert(entry);
+    /// The key must be new. `hash_of` gives the hashes of the others, if they must move.
+    pub fn insert(
+        &self,
+        key: Hashed<'_>,
+        circuit: Arc<Circuit>,
+        hash_of: impl Fn(&Arc<Circuit>) -> u64,
+    ) {
+        self.shard(key).write().insert_unique(key.hash, circuit, hash_of);
     }
 
     /// No thread can get the circuit between the test and the removal.
-    pub fn remove_if(&self, key: &str, test: impl FnOnce(&Arc<Circuit>) -> bool) -> bool {
+    pub fn remove_if(&self, key: Hashed<'_>, test: impl FnOnce(&Arc<Circuit>) -> bool) -> bool {
         let mut shard = self.shard(key).write();
-        shard.get(key).is_some_and(|entry| test(&entry.0)) && shard.remove(key)
+        let found = shard.find_entry(key.hash, |circuit| key.is_key_of(circuit)).ok();
+        found.filter(|entry| test(entry.get())).map(|entry| entry.remove()).is_some()
     }
 
     pub fn list(&self) -> Vec<Weak<Circuit>> {
         let mut circuits = Vec::new();
         for shard in self.shards.iter() {
-            circuits.extend(shard.read().iter().map(|entry| Arc::downgrade(&entry.0)));
+            circuits.extend(shard.read().iter().map(Arc::downgrade));
         }
         circuits
     }
 
-    fn shard(&self, key: &str) -> &Shard {
-        &self.shards[self.hasher.hash_one(key) as usize % SHARDS]
+    /// A shard uses the lowest and the highest bits of the hash, so this uses the middle ones.
+    #[inline]
+    fn shard(&self, key: Hashed<'_>) -> &Shard {
+        &self.shards[(key.hash >> 32) as usize % SHARDS]
     }
 }
 
-type Entries = HashSet<ByKey, RandomState>;
+type Entries = HashTable<Arc<Circuit>>;
 
 /// It is aligned so that two locks never share a cache line.
 #[derive(Debug, Default)]
@@ -52,6 +71,7 @@ type Entries = HashSet<ByKey, RandomState>;
 struct Shard(RwLock<Entries>);
 
 impl Shard {
+    #[inline]
     fn read(&self) -> RwLockReadGuard<'_, Entries> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
@@ -60,33 +80,3 @@ impl Shard {
         self.0.write().unwrap_or_else(PoisonError::into_inner)
     }
 }
-
-/// It hashes and compares as its key. The table then holds only pointers, so it stays in the cache.
-#[derive(Debug)]
-struct ByKey(Arc<Circuit>);
-
-impl ByKey {
-    fn key(&self) -> &str {
-        self.0.key.as_deref().unwrap_or_default()
-    }
-}
-
-impl Borrow<str> for ByKey {
-    fn borrow(&self) -> &str {
-        self.key()
-    }
-}
-
-impl Hash for ByKey {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.key().hash(state);
-    }
-}
-
-impl PartialEq for ByKey {
-    fn eq(&self, other: &Self) -> bool {
-        self.key() == other.key()
-    }
-}
-
-impl Eq for ByKey {}

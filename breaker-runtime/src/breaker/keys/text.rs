@@ -15,19 +15,19 @@ pub enum Key<'a, T: ?Sized> {
     Display(&'a T),
 }
 
-/// Gives the key's text to `find`, and then to `otherwise` if that finds nothing.
+/// Gives the key's text to `find`. If that gives only the text's hash, both go to `otherwise`.
 ///
 /// A key that is too long becomes its start, then `…`, then a digest of the rest. That is the same
 /// in every process, and no whole key is as long.
 #[inline]
 pub fn look_up<T>(
     key: Key<'_, impl Display + ?Sized>,
-    find: impl Fn(&str) -> Option<T>,
-    otherwise: impl FnOnce(&str) -> T,
+    find: impl Fn(&str) -> Result<T, u64>,
+    otherwise: impl FnOnce(&str, u64) -> T,
 ) -> T {
     match key {
         Key::Text(text) if text.len() <= MAX_KEY_BYTES => {
-            find(text).unwrap_or_else(|| otherwise(text))
+            find(text).unwrap_or_else(|hash| otherwise(text, hash))
         }
         Key::Text(text) => format_and_look_up(text, find, otherwise),
         Key::Display(key) => format_and_look_up(key, find, otherwise),
@@ -37,8 +37,8 @@ pub fn look_up<T>(
 #[inline]
 fn format_and_look_up<T>(
     key: &(impl Display + ?Sized),
-    find: impl Fn(&str) -> Option<T>,
-    otherwise: impl FnOnce(&str) -> T,
+    find: impl Fn(&str) -> Result<T, u64>,
+    otherwise: impl FnOnce(&str, u64) -> T,
 ) -> T {
     let mut text = Text { start: ArrayString::new(), rest: None, find, only_piece: None };
     // If `Display` fails, the key is whatever it wrote until then.
@@ -47,7 +47,7 @@ fn format_and_look_up<T>(
         let _ = write!(text.start, "…{:032x}", rest.finish128().as_u128());
     }
     let found = text.only_piece.unwrap_or_else(|| (text.find)(&text.start));
-    found.unwrap_or_else(|| otherwise(&text.start))
+    found.unwrap_or_else(|hash| otherwise(&text.start, hash))
 }
 
 struct Text<F, T> {
@@ -56,10 +56,10 @@ struct Text<F, T> {
     find: F,
     /// What `find` gave for the key, as long as that has been written in one piece. Most keys are,
     /// and the piece is much quicker to read than a copy that has only just been made.
-    only_piece: Option<Option<T>>,
+    only_piece: Option<Result<T, u64>>,
 }
 
-impl<F: Fn(&str) -> Option<T>, T> Write for Text<F, T> {
+impl<F: Fn(&str) -> Result<T, u64>, T> Write for Text<F, T> {
     #[inline]
     fn write_str(&mut self, piece: &str) -> fmt::Result {
         let room = if self.rest.is_some() { 0 } else { MAX_KEY_BYTES - self.start.len() };
