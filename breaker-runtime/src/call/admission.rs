@@ -7,6 +7,7 @@ use crate::error::BreakerError;
 use crate::observe::{Mode, State, Total};
 use crate::sync::cost::cold_path;
 use crate::time::Stamp;
+use smol_str::SmolStr;
 use std::mem::ManuallyDrop;
 use std::num::NonZeroU64;
 use std::time::Duration;
@@ -23,7 +24,7 @@ pub enum Rejection {
 impl Rejection {
     #[inline(always)]
     pub fn into_error(self, circuit: &Circuit) -> BreakerError {
-        let name = circuit.core.name.clone();
+        let name = clone_name(&circuit.core.name);
         match self {
             Self::Open(left) => BreakerError::Open {
                 name,
@@ -35,6 +36,18 @@ impl Rejection {
             }
         }
     }
+}
+
+/// Clones a short name in registers. `SmolStr::clone` alone gives every name through the memory in
+/// which it clones a long one, and reading that back stalls the processor for a third of a refusal.
+#[inline(always)]
+fn clone_name(name: &SmolStr) -> SmolStr {
+    if name.is_heap_allocated() {
+        cold_path();
+        // The larger tuple keeps the compiler from using the same memory for both branches.
+        return std::hint::black_box((name.clone(), 0u8)).0;
+    }
+    name.clone()
 }
 
 /// The right to make one call. It must be reported exactly once; see `report.rs`.

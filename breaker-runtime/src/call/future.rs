@@ -172,7 +172,8 @@ pub(super) fn dropped(waiting_since: Stamp, timeout: Option<Duration>) -> Outcom
 #[cfg(feature = "tokio")]
 #[inline]
 pub(super) fn must_yield(context: &mut Context<'_>) -> bool {
-    let budget = tokio::task::coop::poll_proceed(context).map(|budget| budget.made_progress());
+    // Dropping the guard would give the budget back.
+    let budget = tokio::task::coop::poll_proceed(context).map(std::mem::forget);
     if budget.is_pending() {
         // Tokio's own wake-up never comes if a `block_on` inside the task is what polls this.
         context.waker().wake_by_ref();

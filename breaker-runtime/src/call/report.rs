@@ -45,14 +45,26 @@ impl Admission {
     // The common results each have a function of their own, which does only what they need.
     #[inline(never)]
     fn report_plain_success(self, circuit: &Circuit) {
+        if circuit.try_count(self.unpack().ticket, true) {
+            circuit.core.totals.add(Total::Successes);
+        } else {
+            self.report_plain_success_slowly(circuit);
+        }
+    }
+
+    #[inline(never)]
+    fn report_plain_success_slowly(self, circuit: &Circuit) {
         circuit.core.totals.add(Total::Successes);
         circuit.report(self.unpack().ticket, Outcome::Success);
     }
 
     #[inline(never)]
     fn report_plain_error(self, circuit: &Circuit, text: ErrorText<'_>) {
-        circuit.core.totals.add(Total::Failures);
-        circuit.report_with_text(self.unpack().ticket, Outcome::failure(FailureKind::Error), text);
+        if circuit.try_count(self.unpack().ticket, false) {
+            circuit.core.totals.add(Total::Failures);
+        } else {
+            self.report_any(circuit, Outcome::failure(FailureKind::Error), text);
+        }
     }
 
     #[inline(never)]

@@ -145,6 +145,20 @@ impl Circuit {
         self.report_with_text(ticket, outcome, NO_ERROR_TEXT);
     }
 
+    /// Makes one attempt to count a success or an error in the word, and says whether it did. This
+    /// calls no other function, which makes it quicker than [`report`](Self::report).
+    #[inline(always)]
+    pub fn try_count(&self, ticket: Ticket, succeeded: bool) -> bool {
+        let word = self.word();
+        let next = if succeeded {
+            word.after_success()
+        } else {
+            word.after_failure(self.core.failures_before_lock())
+        };
+        next.filter(|_| word.generation() == ticket.generation && !word.is_timed())
+            .is_some_and(|next| self.word.compare_exchange(word.0, next.0, AcqRel, Acquire).is_ok())
+    }
+
     /// Counts the outcome in the word if the fast path covers it, and else tells the machine.
     #[inline(always)]
     pub fn report_with_text(&self, ticket: Ticket, outcome: Outcome, text: ErrorText<'_>) {

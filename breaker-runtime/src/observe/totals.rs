@@ -47,6 +47,14 @@ impl Total {
 #[repr(align(64))]
 struct Counts([AtomicU64; COUNTS]);
 
+impl Counts {
+    /// Only one thread writes here, so a plain load and store lose nothing.
+    #[inline(always)]
+    fn add(&self, index: usize) {
+        self.0[index].store(self.0[index].load(Relaxed) + 1, Relaxed);
+    }
+}
+
 #[derive(Debug)]
 pub struct Totals {
     threads: PerThread<Counts>,
@@ -61,10 +69,17 @@ impl Totals {
 
     #[inline(always)]
     pub fn add(&self, total: Total) {
-        let index = total.index();
+        match self.threads.get_quickly() {
+            Some(own) => own.add(total.index()),
+            None => self.add_slowly(total.index()),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_slowly(&self, index: usize) {
         match self.threads.get_or(Counts::default) {
-            // Only this thread writes here, so a plain load and store lose nothing.
-            Some(Counts(own)) => own[index].store(own[index].load(Relaxed) + 1, Relaxed),
+            Some(own) => own.add(index),
             None => _ = self.exiting.0[index].fetch_add(1, Relaxed),
         }
     }

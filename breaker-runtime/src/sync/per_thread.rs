@@ -25,8 +25,13 @@ impl<T> PerThread<T> {
     /// Gives `None` in the destructors of an exiting thread, once it has given up its number.
     #[inline(always)]
     pub fn get_or(&self, make: impl FnOnce() -> T) -> Option<&T> {
-        let known = || self.slots.get(NUMBER.try_with(Cell::get).ok()?)?.get();
-        known().or_else(|| self.find(make))
+        self.get_quickly().or_else(|| self.find(make))
+    }
+
+    /// Gives this thread's value if it has one, and is among the first threads.
+    #[inline(always)]
+    pub fn get_quickly(&self) -> Option<&T> {
+        self.slots.get(NUMBER.try_with(Cell::get).ok()?)?.get()
     }
 
     #[cold]
