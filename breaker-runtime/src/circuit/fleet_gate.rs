@@ -77,8 +77,6 @@ pub struct FleetGate {
     /// When it first opened on its own calls after its last healthy stretch.
     pub suspect_since: Option<Time>,
     streak: Option<Streak>,
-    /// How long a streak with few calls must last to be a healthy stretch.
-    healthy_time: Duration,
     pub failing: Option<Failing>,
     pub events: LocalEvents,
     /// The deadline of the oldest probe that has given no verdict.
@@ -94,8 +92,7 @@ pub struct FleetGate {
 
 impl FleetGate {
     pub fn for_settings(settings: &Settings) -> Option<Box<Self>> {
-        let healthy_time = healthy_time(settings);
-        settings.fleet.then(|| Box::new(Self { healthy_time, ..Self::default() }))
+        settings.fleet.then(Box::default)
     }
 
     pub fn advance(&mut self, now: Time) {
@@ -119,8 +116,6 @@ impl FleetGate {
 
     /// Notes a call that asks to be admitted.
     pub fn note_call(&mut self, timeout: Option<Duration>, settings: &Settings) {
-        // An override may have changed `reset`.
-        self.healthy_time = healthy_time(settings);
         let deadline = settings.probe_deadline(timeout);
         self.changed |= deadline > self.probe_deadline;
         self.probe_deadline = self.probe_deadline.max(deadline);
@@ -134,14 +129,15 @@ impl FleetGate {
     }
 
     /// Notes how a call ended. A failure is a vote only if it opens the circuit.
-    pub fn note_outcome(&mut self, ticket: Ticket, outcome: Outcome) {
+    pub fn note_outcome(&mut self, ticket: Ticket, outcome: Outcome, settings: &Settings) {
         let succeeded = matches!(outcome, Outcome::Success | Outcome::AcceptedError);
         if succeeded {
             self.failing = None;
             self.streak.get_or_insert(Streak { since: self.now, successes: 0 }).successes += 1;
         }
         let is_healthy = |streak: &mut Streak| {
-            streak.successes >= HEALTHY_CALLS || self.now.since(streak.since) >= self.healthy_time
+            streak.successes >= HEALTHY_CALLS
+                || self.now.since(streak.since) >= healthy_time(settings)
         };
         if self.streak.take_if(is_healthy).is_some() {
             (self.trust, self.suspect_since) = (Trust::Proven, None);
@@ -183,7 +179,6 @@ impl FleetGate {
             trust: self.trust,
             suspect_since: self.suspect_since,
             streak: self.streak,
-            healthy_time: self.healthy_time,
             events: LocalEvents { closed, ..LocalEvents::default() },
             now: self.now,
             changed: closed.is_some(),
@@ -247,6 +242,22 @@ impl Traffic {
 mod tests {
     use crate::Breaker;
     use std::time::Duration;
+
+    #[test]
+    #[cfg(all(feature = "serde", feature = "test-util"))]
+    fn a_healthy_stretch_follows_an_override_of_reset() {
+        let sandbox = crate::testing::sandbox();
+        let builder = Breaker::builder("gate").fleet(true).reset(Duration::from_secs(3600));
+        let breaker = builder.build().unwrap();
+        crate::registry::configure(&toml::from_str("gate.reset = '1s'").unwrap()).unwrap();
+        let trust_after_a_call = || {
+            breaker.call(|| Ok::<(), ()>(())).unwrap();
+            breaker.circuit().step(|machine, _| machine.fleet.as_ref().unwrap().trust)
+        };
+        assert_eq!(trust_after_a_call(), super::Trust::Unproven);
+        sandbox.advance(Duration::from_secs(5));
+        assert_eq!(trust_after_a_call(), super::Trust::Proven);
+    }
 
     #[test]
     fn calls_return_to_the_fast_path_once_the_gate_has_seen_enough() {

@@ -216,7 +216,9 @@ impl Machine {
         if ticket.generation != self.generation {
             return;
         }
-        self.tell_fleet(|gate| gate.note_outcome(ticket, outcome));
+        if let Some(gate) = &mut self.fleet {
+            gate.note_outcome(ticket, outcome, &self.settings);
+        }
         let state = self.state();
         let decision = match &mut self.policy {
             Policy::Fixed(policy) => {
