@@ -5,7 +5,7 @@ use std::fmt;
 
 /// Invalid settings. The message has one line for each problem.
 #[derive(Clone, PartialEq, Eq)]
-pub struct ConfigError(Vec<String>);
+pub struct ConfigError(pub(crate) Vec<String>);
 
 impl ConfigError {
     /// Each problem, as a sentence that names the breaker, the option and the cause.

@@ -45,17 +45,15 @@ pub fn is_real() -> bool {
 /// for it. In a build without either crate's `test-util` feature, it is a constant `false`.
 #[inline(always)]
 pub fn may_be_stopped() -> bool {
-    #[cfg(feature = "tokio")]
-    if is_in_pausable_runtime() {
-        return true;
-    }
-    is_faked()
+    is_in_pausable_runtime() || is_faked()
 }
 
-#[cfg(feature = "tokio")]
 #[inline(always)]
 fn is_in_pausable_runtime() -> bool {
-    tokio_can_pause() && tokio::runtime::Handle::try_current().is_ok()
+    #[cfg(feature = "tokio")]
+    return tokio_can_pause() && tokio::runtime::Handle::try_current().is_ok();
+    #[cfg(not(feature = "tokio"))]
+    false
 }
 
 /// Whether any crate in this build has turned on tokio's `test-util` feature, which `cfg` cannot
@@ -87,6 +85,9 @@ fn is_faked() -> bool {
 /// Tokio's time, if a test has paused or moved it. The only way to find out is to compare it with
 /// the system's.
 pub(super) fn paused() -> Option<Time> {
+    if !is_in_pausable_runtime() {
+        return None;
+    }
     let (before, tokio, after) = (Instant::now(), instant(), Instant::now());
     (!(before..=after).contains(&tokio)).then(|| from_instant(tokio))
 }

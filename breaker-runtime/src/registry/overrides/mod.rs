@@ -88,11 +88,10 @@ pub fn configure(overrides: &Overrides) -> Result<(), ConfigError> {
 
     let mut targets: Vec<Target> = live.iter().map(|inner| Target::of(inner)).collect();
     targets.extend(applied.past.dropped(&targets));
-    let plan = resolve::plan(overrides, &targets)?;
+    let (plan, settings) = resolve::plan(overrides, &targets)?;
 
     let (mut new_settings, mut new_modes) = (Vec::new(), Vec::new());
-    for (inner, target) in live.iter().zip(&targets) {
-        let settings = plan.settings(target);
+    for ((inner, target), settings) in live.iter().zip(&targets).zip(settings) {
         if settings != inner.core().settings() {
             inner.core().set_settings(settings);
             new_settings.push(inner);
@@ -132,12 +131,13 @@ impl Applied {
         let placement = breaker_options::Placement::BUILT;
         let target =
             Target { name: name.clone(), declared: Arc::new(declared), placement, location };
-        let problems = self.plan.problems(&target).into_iter();
-        let in_context = |cause| format!("the overrides in force do not fit it: {cause}");
-        ConfigError::check(
-            problems.map(|cause| ConfigError::problem(name, in_context(cause))).collect(),
-        )?;
-        let overridden = (self.plan.settings(&target), self.plan.mode(&target));
+        let settings = self.plan.settings(&target).map_err(|causes| {
+            let in_context = |cause| format!("the overrides in force do not fit it: {cause}");
+            ConfigError(
+                causes.iter().map(|it| ConfigError::problem(name, in_context(it))).collect(),
+            )
+        })?;
+        let overridden = (settings, self.plan.mode(&target));
         self.past.add(target);
         Ok(overridden)
     }

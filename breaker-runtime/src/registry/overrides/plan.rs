@@ -78,14 +78,11 @@ impl Plan {
         own.or(self.wildcard.mode).filter(|_| target.is_breaker())
     }
 
-    /// Meaningful only if there are no [`problems`](Self::problems).
-    pub fn settings(&self, target: &Target) -> Settings {
-        self.options(target).settings()
-    }
-
-    /// Lists why the target's own entry does not fit it. `"*"` never causes a problem.
-    pub fn problems(&self, target: &Target) -> Vec<String> {
-        target.problems(&self.options(target))
+    /// Gives the target's settings, or why its own entry does not fit it. `"*"` always fits.
+    pub fn settings(&self, target: &Target) -> Result<Settings, Vec<String>> {
+        let options = self.options(target);
+        let problems = target.problems(&options);
+        if problems.is_empty() { Ok(options.settings()) } else { Err(problems) }
     }
 
     fn entry(&self, target: &Target) -> Option<&super::Options> {

@@ -4,28 +4,35 @@ use super::plan::{NO_TIMEOUT, Plan, SHARES_A_BREAKER, Target};
 use super::{Options, Overrides};
 use crate::error::{ConfigError, LookupError};
 use crate::registry::lookup;
-use breaker_options::{Setting, Value};
+use breaker_options::{Setting, Settings, Value};
 use smol_str::SmolStr;
 use std::collections::HashMap;
 
 const WILDCARD: &str = "*";
 
-pub fn plan(overrides: &Overrides, targets: &[Target]) -> Result<Plan, ConfigError> {
+/// Gives the plan, and the settings of each target under it.
+pub fn plan(
+    overrides: &Overrides,
+    targets: &[Target],
+) -> Result<(Plan, Vec<Settings>), ConfigError> {
     let mut resolver = Resolver { targets, plan: Plan::default(), written_as: HashMap::new() };
     let entries = overrides.0.iter();
     let mut problems: Vec<String> =
         entries.filter_map(|(name, options)| resolver.add(name, options).err()).collect();
 
+    let mut settings = Vec::new();
     for target in targets {
         let written = resolver.written_as.get(&Subject::Breaker(&target.name));
         let name = written.copied().unwrap_or(&target.name);
-        let causes = resolver.plan.problems(target).into_iter();
-        problems.extend(causes.map(|cause| ConfigError::problem(name, cause)));
+        match resolver.plan.settings(target) {
+            Ok(fitting) => settings.push(fitting),
+            Err(causes) => problems.extend(causes.iter().map(|it| ConfigError::problem(name, it))),
+        }
     }
     // Breakers that have one name usually have the same problem.
     problems.dedup();
     ConfigError::check(problems)?;
-    Ok(resolver.plan)
+    Ok((resolver.plan, settings))
 }
 
 /// What an entry sets. Two entries must not set the same thing.
