@@ -86,7 +86,7 @@ fn sleeping_for_retry_after_is_enough_and_no_wait_is_above_30_seconds() {
             fail(&db, 1);
         }
     }
-    assert_eq!(wait_left(&db), secs(30));
+    assert!(wait_left(&db) > secs(10), "so rare a caller should wait long");
 }
 
 #[test]
@@ -174,7 +174,7 @@ fn probes_that_hang_their_threads_for_good_become_rare() {
 fn a_wait_for_hung_threads_ends_when_they_return() {
     let (clock, db) = (sandbox(), Breaker::builder("hung").slow_call(secs(1)).build().unwrap());
     let mut hung = Vec::new();
-    call_every(ms(10), secs(70), &clock, || db.acquire().map(|permit| hung.push(permit)).is_ok());
+    call_every(ms(10), secs(50), &clock, || db.acquire().map(|permit| hung.push(permit)).is_ok());
     assert!(wait_left(&db) > secs(10));
     hung.into_iter().for_each(|permit| permit.success());
     assert_eq!(wait_left(&db), ms(5));

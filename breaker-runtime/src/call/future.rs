@@ -125,6 +125,9 @@ impl<C: AsCircuit, F: Future, T: Timer> Future for AdmitFuture<C, F, T> {
                 #[inline(always)]
                 || this.body.set(None),
             );
+            if let (Some(since), Some(timeout)) = (waiting_since, this.timer.timeout()) {
+                admission.report_latency(&circuit, since, timeout);
+            }
             return Poll::Ready(Finished::Returned(circuit, admission, returned));
         }
         match admission.fail_on_panic(&circuit, || this.timer.as_mut().poll_expired(context)) {

@@ -63,8 +63,12 @@ impl<C: AsCircuit> Call<C> {
             Ok(admission) => admission,
             Err(rejection) => return Finished::Rejected(circuit, rejection),
         };
+        let since = future::start_waiting(Some(timeout));
         match admission.run(&circuit, || blocking::run(&circuit, timeout, body)) {
-            Ok(returned) => Finished::Returned(circuit, admission, returned),
+            Ok(returned) => {
+                admission.report_latency(&circuit, since, timeout);
+                Finished::Returned(circuit, admission, returned)
+            }
             Err(NoValue::TimedOut) => Finished::timed_out(circuit, admission, timeout),
             Err(NoValue::StartedTooLate) => {
                 admission.withdraw_from(&circuit);

@@ -11,6 +11,7 @@ use crate::circuit::{Circuit, Failure, FailureKind, Outcome, Ticket, Timing};
 use crate::observe::{ErrorText, NO_ERROR_TEXT, Total};
 use crate::sync::cost::cold_path;
 use crate::time::Stamp;
+use std::time::Duration;
 
 impl Admission {
     #[inline(always)]
@@ -40,6 +41,12 @@ impl Admission {
             }
             _ => self.report_any(circuit, outcome, text),
         }
+    }
+
+    /// Says how long a call with a timeout has waited for its answer. Its report is still to come.
+    #[inline(never)]
+    pub(super) fn report_latency(self, circuit: &Circuit, since: Stamp, timeout: Duration) {
+        circuit.report_latency(self.unpack().ticket, since, timeout);
     }
 
     // The common results each have a function of their own, which does only what they need.
@@ -218,7 +225,7 @@ fn count_in_totals(circuit: &Circuit, outcome: Outcome, timing: Timing) {
         (_, Outcome::Failure(_)) => totals.add(Total::Failures),
         (_, Outcome::GaveUp { .. } | Outcome::Cancelled) => totals.add(Total::Cancelled),
     }
-    if matches!(outcome, Outcome::Failure(Failure { kind: FailureKind::Timeout, .. })) {
+    if outcome.is(FailureKind::Timeout) {
         totals.add(Total::Timeouts);
     }
 }

@@ -1,12 +1,13 @@
 //! What all the circuits of one breaker have in common.
 
 use super::flags::SlowPathFlags;
+use super::recent_answers::RecentAnswers;
 use super::self_tuning::FAILURES_TO_START;
 use crate::observe::{
     Announcer, CauseKind, Change, FallbackWarnings, Listeners, State, Total, Totals,
 };
 use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::atomic::{AtomicU32, AtomicU64};
+use crate::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use crate::sync::{Mutex, lock};
 use crate::time::nanos;
 use breaker_options::Settings;
@@ -20,6 +21,7 @@ pub struct BreakerCore {
     pub name: SmolStr,
     pub flags: SlowPathFlags,
     pub totals: Totals,
+    pub(super) recent_answers: RecentAnswers,
     pub announcer: Arc<Announcer>,
     fallback_warnings: FallbackWarnings,
     /// A built breaker leaves its totals here when it is dropped.
@@ -30,6 +32,7 @@ pub struct BreakerCore {
     closings: AtomicU64,
     settings: Mutex<Settings>,
     // Copies of the settings that calls read, so that they need no lock. Zero means not set.
+    tunes_itself: AtomicBool,
     failures_before_lock: AtomicU32,
     max_concurrent: AtomicU32,
     slow_call: AtomicU64,
@@ -43,6 +46,7 @@ impl BreakerCore {
             name,
             flags: SlowPathFlags::default(),
             totals: Totals::new(),
+            recent_answers: RecentAnswers::new(),
             fallback_warnings: FallbackWarnings::default(),
             #[cfg(feature = "metrics")]
             retired: once_cell::sync::OnceCell::new(),
@@ -50,6 +54,7 @@ impl BreakerCore {
             waiters: once_cell::sync::OnceCell::new(),
             closings: AtomicU64::new(0),
             settings: Mutex::new(settings),
+            tunes_itself: AtomicBool::new(false),
             failures_before_lock: AtomicU32::new(0),
             max_concurrent: AtomicU32::new(0),
             slow_call: AtomicU64::new(0),
@@ -66,12 +71,18 @@ impl BreakerCore {
     pub fn set_settings(&self, settings: Settings) {
         let mut current = lock(&self.settings);
         *current = settings;
+        self.tunes_itself.store(settings.tunes_itself, Relaxed);
         let unless_set = if settings.tunes_itself { FAILURES_TO_START } else { u32::MAX };
         self.failures_before_lock.store(settings.max_failures.unwrap_or(unless_set), Relaxed);
         self.max_concurrent.store(settings.max_concurrent.unwrap_or(0), Relaxed);
         self.slow_call.store(settings.slow_call.map_or(0, nanos), Relaxed);
         self.timeout.store(settings.timeout.map_or(0, nanos), Relaxed);
         self.flags.set_limits(settings.max_concurrent.is_some() || settings.slow_call.is_some());
+    }
+
+    #[inline]
+    pub fn tunes_itself(&self) -> bool {
+        self.tunes_itself.load(Relaxed)
     }
 
     /// The number of failures in a row at which the machine must be told.

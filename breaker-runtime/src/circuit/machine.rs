@@ -58,8 +58,8 @@ pub enum Decision {
     Stay,
     /// Open, and wait this long.
     Open(Duration),
-    /// Let some calls through, without a wait first.
-    HalfOpen,
+    /// Let some calls through, without a wait first. The reason counts if the circuit was closed.
+    HalfOpen(Reason),
     Close,
 }
 
@@ -78,6 +78,8 @@ pub struct Circumstances {
     pub many_abandoned: bool,
     /// The call was dropped because the circuit refused one of its siblings; see `refusals.rs`.
     pub dropped_by_refusal: bool,
+    /// The call timed out, but others were answered while it waited; see `recent_answers.rs`.
+    pub is_straggler: bool,
 }
 
 #[derive(Debug)]
@@ -179,6 +181,11 @@ impl Machine {
         if let Some(gate) = &mut self.fleet {
             gate.note_call(timeout, &self.settings);
         }
+        if let Policy::SelfTuning(policy) = &mut self.policy {
+            if let opening @ Decision::Open(_) = policy.check_for_stall() {
+                self.apply(opening, Reason::SlowCalls, now);
+            }
+        }
         let is_blocked = self.state() == State::HalfOpen && self.probe_blocked_for().is_some();
         let probe = match (&mut self.policy, &self.phase) {
             (_, Phase::Open(wait)) => return Err(Some(wait.left(now()))),
@@ -238,6 +245,15 @@ impl Machine {
             Outcome::Ignored | Outcome::Cancelled | Outcome::NotStarted => (decision, self.reason),
         };
         self.apply(decision, reason, now);
+    }
+
+    /// Tells a tuner that a call which it did not time took much of its timeout.
+    pub fn report_lag(&mut self, ticket: Ticket, took: Duration, timeout: Duration, now: impl Now) {
+        let is_current = ticket.generation == self.generation;
+        if let (Policy::SelfTuning(policy), true) = (&mut self.policy, is_current) {
+            let decision = policy.report_lag(ticket.probe, took, timeout, now);
+            self.apply(decision, Reason::SlowCalls, now);
+        }
     }
 
     /// Tells a tuner of nested successes that an outer call has held back.
@@ -355,10 +371,9 @@ impl Machine {
                 self.reason = reason;
                 self.enter(Phase::Open(wait), now);
             }
-            Decision::HalfOpen => {
-                // Only errors that come from load take the tuner straight from closed to half-open.
+            Decision::HalfOpen(cause) => {
                 if self.state() == State::Closed {
-                    self.reason = Reason::Errors;
+                    self.reason = cause;
                 }
                 self.enter(Phase::HalfOpen, now);
             }

@@ -12,6 +12,7 @@ mod fleet_gate;
 mod load;
 mod machine;
 mod outcome;
+mod recent_answers;
 mod reference;
 mod refusals;
 mod self_tuning;
@@ -195,12 +196,24 @@ impl Circuit {
             many_abandoned: self.has_many_abandoned(),
             dropped_by_refusal: matches!(outcome, Outcome::Cancelled | Outcome::GaveUp { .. })
                 && self.refusals.explain_a_drop(),
+            is_straggler: outcome.is(FailureKind::Timeout) && self.core.recent_answers.any(),
         };
-        let is_error =
-            matches!(outcome, Outcome::Failure(Failure { kind: FailureKind::Error, .. }));
-        self.step_with_text(is_error.then_some(text), |machine, now| {
+        self.step_with_text(outcome.is(FailureKind::Error).then_some(text), |machine, now| {
             machine.report(ticket, outcome, circumstances, now);
         });
+    }
+
+    /// Tells self-tuning that a call was answered, and how long it took if it lagged.
+    #[inline]
+    pub fn report_latency(&self, ticket: Ticket, waiting_since: Stamp, timeout: Duration) {
+        if !self.core.tunes_itself() {
+            return;
+        }
+        let (now, took) = waiting_since.measure();
+        self.core.recent_answers.record(now, timeout);
+        if nanos(took) as f64 > tuner::LAG_SHARE * nanos(timeout) as f64 {
+            self.step(|machine, now| machine.report_lag(ticket, took, timeout, now));
+        }
     }
 
     /// A current ticket, if the circuit has opened and nothing else since it gave out `ticket`.

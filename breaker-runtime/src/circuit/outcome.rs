@@ -78,6 +78,12 @@ impl Outcome {
         Self::Failure(Failure { kind, open_for: None })
     }
 
+    /// Whether this is a failure of that kind.
+    #[inline(always)]
+    pub fn is(self, kind: FailureKind) -> bool {
+        matches!(self, Self::Failure(failure) if failure.kind == kind)
+    }
+
     #[inline(always)]
     pub const fn asks_for_a_wait(self) -> bool {
         matches!(self, Self::Failure(Failure { open_for: Some(_), .. }))

@@ -1,4 +1,4 @@
-//! Connects a circuit to its [`Tuner`], which exists only while calls are failing.
+//! Connects a circuit to its [`Tuner`], which exists only while calls fail or lag.
 
 use super::machine::{Circumstances, Decision};
 use super::outcome::{FailureKind, Outcome};
@@ -68,6 +68,26 @@ impl SelfTuningPolicy {
         self.tuner.as_mut().map_or(Some(0), |tuner| tuner.admit(timeout, is_nested))
     }
 
+    /// Opens if the dependency has stopped answering, without waiting for timeouts to say so.
+    pub fn check_for_stall(&mut self) -> Decision {
+        self.tuner.as_mut().map_or(Decision::Stay, |tuner| tuner.check_for_stall())
+    }
+
+    /// A call that lags may be the first sign of a queue, so it starts the tuner.
+    pub fn report_lag(
+        &mut self,
+        number: u32,
+        took: Duration,
+        timeout: Duration,
+        now: impl Now,
+    ) -> Decision {
+        if self.rest > 0 {
+            Decision::Stay
+        } else {
+            self.start_tuner(now).report_lag(number, took, timeout)
+        }
+    }
+
     pub fn report(
         &mut self,
         number: u32,
@@ -97,8 +117,11 @@ impl SelfTuningPolicy {
             }
             return Decision::Stay;
         };
-        let hangs =
-            matches!(outcome, Outcome::Failure(failure) if failure.kind == FailureKind::Hung);
+        // The tuner has seen nothing of a burst but its stragglers, so it judges by the next calls.
+        if circumstances.is_straggler && tuner.last_number() == self.last_number {
+            return Decision::Stay;
+        }
+        let hangs = outcome.is(FailureKind::Hung);
         self.hung = self.hung.saturating_add((hangs && number != 0).into());
         let strands_thread = circumstances.many_abandoned || self.hung > MANY_HUNG;
         let decision = tuner.report(number, answer, strands_thread && answer == Answer::Timeout);

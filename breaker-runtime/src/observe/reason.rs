@@ -15,7 +15,7 @@ pub enum Reason {
     Panics,
     /// Calls ran into their `timeout`.
     Timeouts,
-    /// Calls took longer than `slow_call`.
+    /// Calls took longer than `slow_call`, or self-tuning saw that they were about to time out.
     SlowCalls,
     /// Callers waited for a long time, and gave up before an answer came.
     Cancellations,

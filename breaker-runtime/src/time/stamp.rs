@@ -21,7 +21,18 @@ impl Stamp {
 
     #[inline]
     pub fn elapsed(self) -> Duration {
-        Self::read(self.is_coarse()).time().since(self.time())
+        self.measure().1
+    }
+
+    /// Gives a new reading of the same clock, and the time that has passed until then.
+    #[inline]
+    pub fn measure(self) -> (Self, Duration) {
+        let now = Self::read(self.is_coarse());
+        (now, now.time().since(self.time()))
+    }
+
+    pub fn is_in_future(self) -> bool {
+        self.measure().0.time() < self.time()
     }
 
     /// `None` if the two are from different clocks.
@@ -32,6 +43,11 @@ impl Stamp {
 
     pub fn earlier_by(self, length: Duration) -> Self {
         Self::new(Time(self.time().0.saturating_sub(nanos(length))), self.is_coarse())
+    }
+
+    #[inline]
+    pub fn later_by(self, length: Duration) -> Self {
+        Self::new(self.time() + length, self.is_coarse())
     }
 
     #[inline]

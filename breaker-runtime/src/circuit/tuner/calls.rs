@@ -1,15 +1,17 @@
 //! The calls in flight that a tuner has admitted.
 
 use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Unbounded};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Call {
+    pub number: u32,
     pub start: f64,
     pub timeout: Option<f64>,
-    /// The calls in flight when it started, itself included, or the limit if that was less.
-    pub load: f64,
     /// How much sooner than usual it followed the call before it, in standard deviations.
     pub closeness: f64,
+    /// The calls in flight when it started, itself included.
+    pub load: f64,
     /// What it added to the budget.
     pub earned: f64,
 }
@@ -19,55 +21,81 @@ pub struct Call {
 pub struct Calls {
     in_flight: BTreeMap<u32, Call>,
     pub last_number: u32,
+    /// The highest number of a call that has succeeded.
+    pub newest_success: u32,
     last_late_number: u32,
+    late_in_flight: usize,
 }
 
 impl Calls {
     pub fn after(last_number: u32) -> Self {
-        Self { in_flight: BTreeMap::new(), last_number, last_late_number: last_number }
+        Self {
+            in_flight: BTreeMap::new(),
+            last_number,
+            newest_success: last_number,
+            last_late_number: last_number,
+            late_in_flight: 0,
+        }
     }
 
     pub fn count(&self) -> f64 {
         self.in_flight.len() as f64
     }
 
+    /// Gives `call` its number and its load.
     pub fn start(&mut self, call: Call) -> u32 {
         if self.last_number == u32::MAX {
             *self = Self::after(0);
         }
         self.last_number += 1;
-        self.in_flight.insert(self.last_number, call);
+        self.in_flight.insert(
+            self.last_number,
+            Call { number: self.last_number, load: self.count() + 1.0, ..call },
+        );
         self.last_number
     }
 
-    pub fn end(&mut self, number: u32) -> Option<Call> {
-        self.in_flight.remove(&number)
+    pub fn contains(&self, number: u32) -> bool {
+        self.in_flight.contains_key(&number)
     }
 
-    /// Forgets the oldest calls, for as long as `is_overdue` says so.
-    pub fn forget_overdue(&mut self, is_overdue: impl Fn(&Call) -> bool) {
-        while let Some(oldest) = self.in_flight.first_entry().filter(|call| is_overdue(call.get()))
-        {
-            oldest.remove();
+    pub fn end(&mut self, number: u32) -> Option<Call> {
+        let call = self.in_flight.remove(&number)?;
+        self.late_in_flight -= usize::from(self.is_late(number));
+        Some(call)
+    }
+
+    /// Forgets the oldest calls, for as long as `is_lost` says so.
+    pub fn forget_lost(&mut self, is_lost: impl Fn(&Call) -> bool) {
+        while let Some(&oldest) = self.in_flight.values().next().filter(|call| is_lost(call)) {
+            self.end(oldest.number);
         }
     }
 
-    /// The circuit has opened, so the results of all calls so far are *late* from now on.
+    /// The tuner has changed course, so the results of all calls so far are *late* from now on.
     pub fn make_late(&mut self) {
-        self.last_late_number = self.last_number;
+        (self.last_late_number, self.late_in_flight) = (self.last_number, self.in_flight.len());
     }
 
     pub fn is_late(&self, number: u32) -> bool {
         number <= self.last_late_number
     }
 
-    pub fn any_since_opening(&self) -> bool {
-        !self.is_late(self.last_number)
+    /// The calls in flight that are not late, the oldest first.
+    pub fn fresh(&self) -> impl DoubleEndedIterator<Item = &Call> {
+        self.newer_than(self.last_late_number)
     }
 
-    /// The calls in flight that have started since the circuit last opened, the newest first.
-    pub fn since_opening(&self) -> impl Iterator<Item = &Call> {
-        let newest_first = self.in_flight.iter().rev();
-        newest_first.map_while(|(number, call)| (!self.is_late(*number)).then_some(call))
+    pub fn count_fresh(&self) -> f64 {
+        (self.in_flight.len() - self.late_in_flight) as f64
+    }
+
+    /// The fresh calls that started after every call that has succeeded, the oldest first.
+    pub fn unanswered(&self) -> impl Iterator<Item = &Call> {
+        self.newer_than(self.last_late_number.max(self.newest_success))
+    }
+
+    fn newer_than(&self, number: u32) -> impl DoubleEndedIterator<Item = &Call> {
+        self.in_flight.range((Excluded(number), Unbounded)).map(|(_, call)| call)
     }
 }

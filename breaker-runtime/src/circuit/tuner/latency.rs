@@ -1,128 +1,132 @@
-//! Splits latency into what the dependency always takes and what its queue adds.
+//! Measures how long calls take, and says what latency a queue may be allowed to cause.
 
 use super::calls::Call;
 
-/// The queue may take this share of the time between the base latency and the timeout. The rest
-/// is room for slow calls, and for replicas that raise their limits at the same moment.
-const QUEUE_SHARE: f64 = 0.4;
 /// The averages cover this many calls. That is enough to be steady, and soon reached.
-const MEMORY: f64 = 12.0;
-/// A mean of no more calls than this may be far too low, so it is not kept as the base.
-const FEW_SAMPLES: f64 = 4.0;
-/// The floor rises within this share of a round trip, and within `MEMORY` calls at the most.
-const FLOOR_LAG: f64 = 0.25;
-/// So many more slow than quick calls at a light load show that the latency is not a queue.
-const PROOF_OF_NO_QUEUE: u32 = 6;
-/// An overflowing queue makes a whole round trip of calls time out. A run of this share of one,
-/// and two calls more, does not happen to a dependency that is only slow.
-const OVERFLOW_RUN: f64 = 0.25;
-/// A latency within this factor of the fastest is normal spread, and not a queue.
-const NORMAL_SPREAD: f64 = 1.5;
+const MEMORY: f64 = 10.0;
+/// The level covers this share of the calls of one round trip, so that it lags little.
+const LEVEL_LAG: f64 = 0.12;
+/// The front covers so many calls and this share of a round trip, so that one straggler does not
+/// move it far.
+const FRONT_MEMORY: f64 = 1.4;
+const FRONT_LAG: f64 = 0.03;
+/// The disorder covers this many calls, so that it shows soon after a dependency turns slow.
+const DISORDER_MEMORY: f64 = 4.0;
+/// A queue may take latency to this share of the timeout. The rest is room for slow calls, and
+/// for replicas that raise their limits at the same moment.
+const QUEUE_SHARE: f64 = 0.44;
+/// A queue delays all calls alike, so jitter shows latency that is not a queue. The target rises
+/// by this multiple of it.
+const JITTER_EXCUSED: f64 = 1.6;
+/// A queue that fills and empties causes jitter too, but then some calls are quick. So the target
+/// rises by no more than this share of what the quicker calls take.
+const QUICK_EXCUSED: f64 = 0.47;
+/// A queue keeps calls in order, so the target may instead rise by this multiple of the disorder,
+/// up to this share of the mean.
+const DISORDER_EXCUSED: f64 = 2.2;
+const MOST_EXCUSED: f64 = 0.8;
+/// A rise of less than this share of the timeout says nothing about why calls time out.
+const RISEN_SHARE: f64 = 0.025;
 /// Two failures whose times differ by less than this share were cut off by the same timer.
 const SAME_TIMER: f64 = 0.05;
+/// After a recent hang, a call is overdue at this multiple of the usual latency.
+const WARY_FACTOR: f64 = 2.4;
+/// This share of the timeout is added, so that a hiccup in quick calls is no stall.
+const HICCUP: f64 = 0.03;
+/// Otherwise it takes this multiple, and this share of the timeout. If latencies are spread, then
+/// a dependency that has turned so slow makes many calls time out anyway.
+const OVERDUE_FACTOR: f64 = 3.0;
+const LATE_SHARE: f64 = 0.66;
+/// Latencies count as spread if so many answers have shown a jitter of this share of the mean.
+const SPREAD_SAMPLES: f64 = 20.0;
+const SPREAD_SHARE: f64 = 0.1;
 
 #[derive(Debug, Default)]
 pub struct Latency {
     pub samples: f64,
-    /// The mean time of recent successes.
+    /// The mean time of recent answers.
     pub mean: f64,
-    /// The mean change from one success to the next.
-    jitter: f64,
+    /// The same over fewer answers, if few calls are in flight.
+    pub level: f64,
+    /// The mean change from one answer to the next.
+    pub jitter: f64,
     last: f64,
-    fastest: Option<f64>,
-    slowest: f64,
-    /// Follows the quickest recent calls. A queue delays every call, so it raises this. A mix of
-    /// cheap and costly calls does not.
-    pub floor: f64,
-    /// The latency without a queue.
-    base: f64,
-    /// Whether timeouts have followed a rise in latency, which proves that the rise was a queue.
-    pub has_queue: bool,
-    slow_at_light_load: u32,
-    timeouts_in_a_row: f64,
+    /// When a call overtakes another, the mean time by which it had started later.
+    pub disorder: f64,
+    /// The mean time of the calls that were the newest yet to be answered. A queue raises this.
+    /// Stragglers and a mix of cheap and costly calls do not.
+    front: f64,
+    newest_start: f64,
+    fastest: f64,
+    slowest_success: Option<f64>,
     pub last_failure: f64,
     /// A timeout inside the guarded call, such as an HTTP client's own.
-    pub inner_timeout: Option<f64>,
+    inner_timeout: Option<f64>,
 }
 
 impl Latency {
-    pub fn record_success(&mut self, took: f64) {
-        if self.samples > 0.0 {
+    /// `rate` is that of the calls that are sent.
+    pub fn record_answer(&mut self, now: f64, took: f64, rate: f64) {
+        if self.samples == 0.0 {
+            (self.fastest, self.newest_start) = (took, f64::NEG_INFINITY);
+        } else {
             self.jitter += ((took - self.last).abs() - self.jitter) / self.samples.min(MEMORY);
         }
-        (self.samples, self.timeouts_in_a_row) = (self.samples + 1.0, 0.0);
-        self.mean += (took - self.mean) / self.samples.min(MEMORY);
-        (self.last, self.slowest) = (took, self.slowest.max(took));
-        self.fastest = Some(self.fastest.map_or(took, |fastest| fastest.min(took)));
-        self.inner_timeout.take_if(|timeout| took > *timeout);
+        self.samples += 1.0;
+        (self.last, self.fastest) = (took, self.fastest.min(took));
+        let (memory, round_trip, start) = (self.samples.min(MEMORY), rate * took, now - took);
+        self.mean += (took - self.mean) / memory;
+        self.level += (took - self.level) / (LEVEL_LAG * round_trip).clamp(1.0, memory);
+        if start > self.newest_start {
+            self.newest_start = start;
+            self.front += (took - self.front) / (FRONT_MEMORY + FRONT_LAG * round_trip).min(memory);
+        } else {
+            self.disorder += (self.newest_start - start - self.disorder) / DISORDER_MEMORY;
+        }
+    }
 
-        // The mean dips when cheap calls come together, but then the jitter is high.
-        let usual = self.mean + self.jitter;
-        let is_settled = self.samples > FEW_SAMPLES || self.has_queue;
-        self.base = if is_settled { self.base.min(usual) } else { usual };
+    pub fn record_success(&mut self, took: f64) {
+        self.slowest_success = Some(self.slowest_success.map_or(took, |old| old.max(took)));
+        self.inner_timeout.take_if(|timeout| took > *timeout);
     }
 
     /// Says if it looks like a timeout: as long as the failure before, and longer than any success.
     pub fn record_failure(&mut self, took: f64) -> bool {
         let before = std::mem::replace(&mut self.last_failure, took);
-        let is_timeout = took > self.slowest && (took - before).abs() < SAME_TIMER * took;
+        let is_slowest = took > self.slowest_success.unwrap_or(0.0);
+        let is_timeout = is_slowest && (took - before).abs() < SAME_TIMER * took;
         if is_timeout {
             self.inner_timeout = Some(took);
         }
         // Until a success has been timed, these may just as well be quick errors.
-        is_timeout && self.fastest.is_some()
+        is_timeout && self.slowest_success.is_some()
     }
 
-    /// Looks for proof of a queue. With many replicas the queue may never have been empty, so the
-    /// base may have included some of it, and is then lowered.
-    pub fn record_timeout(&mut self, call: Call, most_calls_fail: bool) {
-        self.timeouts_in_a_row += 1.0;
-        let Some(fastest) = self.fastest else { return };
-        let has_risen = self.floor > NORMAL_SPREAD * fastest + self.jitter;
-        let is_long_run = self.timeouts_in_a_row >= 2.0 + OVERFLOW_RUN * call.load;
-        if has_risen && (is_long_run || most_calls_fail) {
-            (self.base, self.has_queue) = (self.base.min(fastest), true);
+    /// Whether the last answers took clearly longer than earlier ones, as they do behind a queue.
+    pub fn has_risen(&self) -> bool {
+        self.front > self.fastest + RISEN_SHARE * self.last_failure
+    }
+
+    /// How long this call may go unanswered, if no later one is answered either.
+    pub fn patience(&self, call: Call, is_wary: bool) -> f64 {
+        let is_spread = self.samples > SPREAD_SAMPLES && self.jitter > SPREAD_SHARE * self.mean;
+        match self.deadline(call) {
+            Some(deadline) if is_wary => WARY_FACTOR * self.front + HICCUP * deadline,
+            Some(deadline) if is_spread => (OVERDUE_FACTOR * self.front).max(LATE_SHARE * deadline),
+            _ => f64::INFINITY,
         }
     }
 
-    /// Latency that does not fall when the load falls is not a queue, and becomes the new base.
-    pub fn record_light_load(&mut self, call: Call, took: f64) {
-        let step = if took - self.base > self.room(call) { 1 } else { -1 };
-        self.slow_at_light_load = self.slow_at_light_load.saturating_add_signed(step);
-        if self.slow_at_light_load >= PROOF_OF_NO_QUEUE {
-            (self.base, self.mean) = (took, took);
-            (self.has_queue, self.slow_at_light_load) = (false, 0);
-        }
+    /// The highest mean latency that is safe.
+    pub fn target(&self, deadline: f64) -> f64 {
+        let jitter = (JITTER_EXCUSED * self.jitter).min(QUICK_EXCUSED * (self.mean - self.jitter));
+        let disorder = (DISORDER_EXCUSED * self.disorder).min(MOST_EXCUSED * self.mean);
+        QUEUE_SHARE * deadline + jitter.max(disorder)
     }
 
-    /// After an outage the dependency may be a different one, unless the outage was its queue.
-    pub fn restart(&mut self, took: f64) {
-        self.floor = took;
-        if !self.has_queue {
-            (self.samples, self.jitter) = (0.0, 0.0);
-            self.record_success(took);
-        }
-    }
-
-    /// The floor falls at once, and rises slowly.
-    pub fn move_floor(&mut self, took: f64, load: f64) {
-        let lag = (FLOOR_LAG * load).clamp(1.0, MEMORY);
-        self.floor = took.min(self.floor + (took - self.floor) / lag);
-    }
-
-    /// How full the queue is, as a share of the longest that is safe. Jitter is put down to chance.
-    /// But with few calls in flight it also shows how a queue moves, so there it excuses less.
-    pub fn fullness(&self, call: Call) -> f64 {
-        let excused = if self.has_queue { (call.load / MEMORY).min(NORMAL_SPREAD) } else { 1.0 };
-        (self.floor - self.base - excused * self.jitter).max(0.0) / self.room(call)
-    }
-
-    /// The time after which this call fails. It is infinite if no timeout is known.
-    pub fn deadline(&self, call: Call) -> f64 {
-        [call.timeout, self.inner_timeout].into_iter().flatten().fold(f64::INFINITY, f64::min)
-    }
-
-    fn room(&self, call: Call) -> f64 {
-        (QUEUE_SHARE * (self.deadline(call) - self.base)).max(f64::EPSILON)
+    /// The time after which this call fails, if any is known.
+    pub fn deadline(&self, call: Call) -> Option<f64> {
+        let deadline = call.timeout.into_iter().chain(self.inner_timeout).reduce(f64::min);
+        deadline.filter(|deadline| *deadline > 0.0)
     }
 }

@@ -1,71 +1,85 @@
 //! A rate of calls that rises while they succeed, and falls when the dependency turns them away.
 
-/// An error undoes the rise of this many calls, so about one call in 40 goes on finding the rate.
-const CALLS_PER_ERROR: f64 = 40.0;
-/// The rise in one round. With the above, a round of only errors nearly stops the calls.
-const RISE: f64 = 0.02;
-/// A round has at least this many calls, so that one error cuts the rate by 8% at the most.
-const SHORTEST_ROUND: f64 = 10.0;
-/// The rise doubles no sooner than after this many calls and this much time. A queue needs that
-/// long to fill, and to show that the rate is already too high.
-const SHORTEST_DOUBLING: (f64, f64) = (4.0, 0.2);
-/// Errors that go on at this share of the first rate do not come from load.
-const FUTILE_SHARE: f64 = 0.15;
-/// A rate above this multiple of the demand holds back few calls, so a cut starts from there.
-const BINDING_RATE: f64 = 1.5;
-/// A rate above this multiple of the demand holds back none.
-const NEEDLESS_RATE: f64 = 8.0;
-/// A slow pace has few calls by which to rise. So any pace ends after this long with no error, and
-/// no pace starts so slowly that this time would hold fewer calls than a round.
+/// An error cuts the rate by one part in the calls of a *window*: so many, and so many seconds
+/// more. A quota's errors all come at the end of a second, and a shorter window would overreact.
+const WINDOW_CALLS: f64 = 3.8;
+const WINDOW_TIME: f64 = 0.52;
+/// Each call undoes this share of a cut, so about this share of calls goes on finding the rate.
+const ERROR_SHARE: f64 = 0.014;
+/// Few calls are lost to chance more often, so one call a second adds about this share.
+const THIN_ERROR_SHARE: f64 = 0.083;
+/// Without errors the rise doubles after so many calls and this time, to follow a recovery soon.
+const DOUBLING_CALLS: f64 = 2.4;
+const DOUBLING_TIME: f64 = 0.4;
+/// One call never raises the rate by more than this share, since its result is not yet known.
+const LARGEST_STEP: f64 = 0.33;
+/// The rate falls no lower than this share of the first one, in case load is not to blame.
+const FLOOR: f64 = 0.38;
+/// If so many errors come even there, they do not come from load.
+const FUTILE_ERRORS: f64 = 30.0;
+/// A rate that has risen to this multiple of the floor shows that the pace does help.
+const ABOVE_FLOOR: f64 = 1.25;
+/// A rate above this multiple of the demand holds back no calls.
+const NEEDLESS_RATE: f64 = 10.0;
+/// A slow pace has few calls by which to rise, so any pace ends after this long with no error.
 const LONGEST_CALM: f64 = 10.0;
+/// No pace starts slower, so that it can still learn.
+const SLOWEST_PACE: f64 = 0.87;
+/// Calls come at random, so they may run ahead of the rate by so many, and by this time.
+const AHEAD_CALLS: f64 = 1.4;
+const AHEAD_TIME: f64 = 0.04;
 
 #[derive(Debug)]
 pub struct Pace {
     /// Calls a second.
     pub rate: f64,
-    first_rate: f64,
-    /// How long an error takes to come back.
-    delay: f64,
+    floor: f64,
+    errors_at_floor: f64,
     last_error: f64,
-    /// How often the rise has doubled. This grows while errors are rare.
-    doublings: f64,
+    calls_since_error: f64,
 }
 
 impl Pace {
-    pub fn new(rate: f64, delay: f64, now: f64) -> Self {
-        let rate = rate.max(SHORTEST_ROUND / LONGEST_CALM);
-        Self { rate, first_rate: rate, delay, last_error: now, doublings: 0.0 }
+    pub fn new(rate: f64, now: f64) -> Self {
+        let rate = rate.max(SLOWEST_PACE);
+        let floor = FLOOR * rate;
+        Self { rate, floor, errors_at_floor: 0.0, last_error: now, calls_since_error: 0.0 }
     }
 
-    /// Gives the gap before the next call.
-    pub fn record_start(&mut self) -> f64 {
-        self.doublings += 1.0 / self.calls_per_doubling();
-        self.rate *= 1.0 + (RISE * self.doublings.exp2()).min(1.0) / self.calls_per_round();
-        1.0 / self.rate
+    /// Gives the rate, and the calls that may run ahead of it if they come in bursts of this size.
+    pub fn spacing(&self, burst: f64) -> (f64, f64) {
+        (self.rate, AHEAD_CALLS + AHEAD_TIME * self.rate + burst)
     }
 
-    pub fn record_error(&mut self, delay: f64, demand_gap: f64, now: f64) {
-        (self.delay, self.last_error) = (delay, now);
-        self.doublings = (self.doublings - CALLS_PER_ERROR / self.calls_per_doubling()).max(0.0);
-        let cut = CALLS_PER_ERROR * RISE / self.calls_per_round();
-        self.rate = self.rate.min(BINDING_RATE / demand_gap) * (1.0 - cut);
+    /// `delay` is how long an error takes to come back.
+    pub fn record_start(&mut self, delay: f64) {
+        self.calls_since_error += 1.0;
+        if self.rate > ABOVE_FLOOR * self.floor {
+            self.errors_at_floor = 0.0;
+        }
+        let doubling = DOUBLING_CALLS + (DOUBLING_TIME + delay) * self.rate;
+        let share = ERROR_SHARE + THIN_ERROR_SHARE / (1.0 + self.rate).sqrt();
+        let rise = share * (self.calls_since_error / doubling).exp2() / self.window();
+        self.rate *= 1.0 + rise.min(LARGEST_STEP);
+    }
+
+    pub fn record_error(&mut self, now: f64) {
+        (self.last_error, self.calls_since_error) = (now, 0.0);
+        self.rate *= 1.0 - 1.0 / self.window();
+        if self.rate < self.floor {
+            (self.rate, self.errors_at_floor) = (self.floor, self.errors_at_floor + 1.0);
+        }
     }
 
     pub fn is_futile(&self) -> bool {
-        self.rate < FUTILE_SHARE * self.first_rate
+        self.errors_at_floor > FUTILE_ERRORS
     }
 
     pub fn is_needless(&self, demand_gap: f64, now: f64) -> bool {
         self.rate * demand_gap > NEEDLESS_RATE || now - self.last_error > LONGEST_CALM
     }
 
-    /// A round is twice as long as a change of rate takes to show in the errors.
-    fn calls_per_round(&self) -> f64 {
-        SHORTEST_ROUND + 2.0 * self.delay * self.rate
-    }
-
-    fn calls_per_doubling(&self) -> f64 {
-        let (calls, time) = SHORTEST_DOUBLING;
-        calls + (time + 2.0 * self.delay) * self.rate
+    fn window(&self) -> f64 {
+        WINDOW_CALLS + WINDOW_TIME * self.rate
     }
 }

@@ -1,0 +1,129 @@
+//! Looks for signs that errors come from load, so that fewer calls would get fewer of them.
+//!
+//! Each sign is a score that drifts up if that is so, and stays near 0 for scattered errors.
+
+use super::calls::Call;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// Half the mean closeness of calls that a full queue turns away. For scattered errors it is 0.
+const CHANCE_CLOSENESS: f64 = 0.24;
+/// Scattered errors come in runs that are shorter than this, on average.
+const CHANCE_RUN_LENGTH: f64 = 2.4;
+/// A run counts for no more errors than this, so that one outage proves nothing.
+const LONGEST_RUN: f64 = 6.3;
+/// Runs are forgotten in about this time, so that blips far apart prove nothing either.
+const RUN_MEMORY: f64 = 15.0;
+/// Scattered errors very seldom reach these scores.
+const PROOF_OF_CROWDING: f64 = 15.0;
+const PROOF_OF_RUNS: f64 = 9.3;
+const PROOF_OF_PROBES: f64 = 4.5;
+/// A long outage has no success to put its errors in order. More than so many are dropped.
+const MOST_ERRORS: usize = 1024;
+/// A sample has this many calls. Replicas with equal traffic fill theirs at about the same time,
+/// so that all of them slow down, and none gains from the others.
+const SAMPLE_CALLS: f64 = 100.0;
+/// Each time that a pace has not helped, the next sample is this many times as large.
+const SAMPLE_GROWTH: f64 = 4.0;
+/// After this many successes in a row, errors are clearly few, and the sample starts again.
+const CLEAN_STRETCH: f64 = 13.0;
+/// More errors than this share are too many to ignore.
+const SCATTERED_SHARE: f64 = 0.33;
+/// They must exceed it by this multiple of the root of the calls. That is over three deviations.
+const SAMPLE_MARGIN: f64 = 1.6;
+
+#[derive(Debug, Default)]
+pub struct Shedding {
+    signs: Signs,
+    last_run: f64,
+    /// The numbers of the errors that no later call has yet outlived.
+    errors: BinaryHeap<Reverse<u32>>,
+    futile_tries: i32,
+}
+
+#[derive(Debug, Default)]
+struct Signs {
+    /// Errors hit the calls that come close behind another, as behind a short queue.
+    crowding: f64,
+    /// Errors come in runs again and again, as under a quota.
+    runs: f64,
+    /// Probes succeed one after another, but each time the calls that follow get errors.
+    good_probes: f64,
+    /// Many calls fail and many succeed. With many replicas, a short queue shows only this.
+    has_many_errors: bool,
+    sample: Sample,
+}
+
+#[derive(Debug, Default)]
+struct Sample {
+    calls: f64,
+    errors: f64,
+    successes_in_a_row: f64,
+}
+
+impl Shedding {
+    pub fn record_error(&mut self, call: Call) {
+        self.signs.crowding = (self.signs.crowding + call.closeness - CHANCE_CLOSENESS).max(0.0);
+        if self.errors.len() < MOST_ERRORS {
+            self.errors.push(Reverse(call.number));
+        }
+    }
+
+    pub fn record_probe(&mut self, is_success: bool) {
+        self.signs.good_probes = if is_success { self.signs.good_probes + 1.0 } else { 0.0 };
+    }
+
+    /// Errors return before successes. So they are put back in the order of their calls, each time
+    /// that the newest success moves on. It is now `number`, and was `passed` calls earlier.
+    pub fn record_newest_success(&mut self, number: u32, passed: u32, now: f64) {
+        let mut errors = 0.0;
+        while self.errors.peek().is_some_and(|first| first.0 < number) {
+            self.errors.pop();
+            errors += 1.0;
+        }
+        // The other calls among the errors are still in flight, and each may break their run.
+        let others = (f64::from(passed) - errors).max(1.0);
+        self.add_to_sample(f64::min(errors / others, LONGEST_RUN));
+        if errors > 0.0 {
+            let run = (errors - (others - 1.0)).clamp(1.0, LONGEST_RUN);
+            let kept = ((std::mem::replace(&mut self.last_run, now) - now) / RUN_MEMORY).exp();
+            self.signs.runs = (self.signs.runs * kept + run - CHANCE_RUN_LENGTH).max(0.0);
+        }
+    }
+
+    pub fn is_likely(&self) -> bool {
+        let Signs { crowding, runs, good_probes, has_many_errors, .. } = self.signs;
+        let scores =
+            [crowding / PROOF_OF_CROWDING, runs / PROOF_OF_RUNS, good_probes / PROOF_OF_PROBES];
+        has_many_errors || scores.iter().map(|score| score * score).sum::<f64>() > 1.0
+    }
+
+    pub fn clear(&mut self) {
+        self.signs = Signs::default();
+    }
+
+    /// A pace has ended, and the errors had not.
+    pub fn record_futile_try(&mut self) {
+        self.futile_tries = self.futile_tries.saturating_add(1);
+        self.clear();
+    }
+
+    pub fn forget_futile_tries(&mut self) {
+        self.futile_tries = 0;
+    }
+
+    /// Adds one success, and the errors that came before it.
+    fn add_to_sample(&mut self, errors: f64) {
+        let sample = &mut self.signs.sample;
+        (sample.calls, sample.errors) = (sample.calls + errors + 1.0, sample.errors + errors);
+        sample.successes_in_a_row =
+            if errors > 0.0 { 0.0 } else { sample.successes_in_a_row + 1.0 };
+        let is_clean = sample.errors == 0.0 || sample.successes_in_a_row > CLEAN_STRETCH;
+        let is_full = sample.calls > SAMPLE_CALLS * SAMPLE_GROWTH.powi(self.futile_tries);
+        if is_clean || is_full {
+            let Sample { calls, errors, .. } = std::mem::take(sample);
+            let most = SCATTERED_SHARE * calls + SAMPLE_MARGIN * calls.sqrt();
+            self.signs.has_many_errors = is_full && errors > most;
+        }
+    }
+}
