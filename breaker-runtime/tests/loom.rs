@@ -169,6 +169,23 @@ mod tuner {
     }
 
     #[test]
+    fn a_limit_holds_while_a_result_raises_it() {
+        explore(tuned(), [true, false], |scene| {
+            scene.failures_left();
+            scene.clock.advance(RESET);
+            scene.breaker.acquire().unwrap().success();
+            let mut held: Vec<Permit> =
+                std::iter::from_fn(|| scene.breaker.acquire().ok()).collect();
+            let last = held.pop().unwrap();
+            let extra = scene.race(|_| last.success(), Breaker::acquire).1;
+            let was_admitted = extra.is_ok();
+            drop((held, extra));
+            assert_recovers(scene);
+            was_admitted
+        });
+    }
+
+    #[test]
     fn a_probe_that_races_with_close_leaves_it_closed() {
         explore(tuned(), [Closed], |scene| {
             scene.failures_left();

@@ -36,6 +36,8 @@ mod sync_timeouts;
 mod traffic;
 #[cfg(feature = "test-util")]
 mod tuned_controls;
+#[cfg(feature = "tokio")]
+mod tuned_limits;
 #[cfg(any(feature = "test-util", feature = "tokio"))]
 mod waits;
 

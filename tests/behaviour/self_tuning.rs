@@ -1,12 +1,8 @@
-//! How well a breaker with no settings protects, under simulated traffic.
+//! A breaker with no settings under simulated traffic: harmless conditions, blips and outages.
 
-use crate::traffic::Fate::{Failed, Refused, Served};
+use crate::traffic::Fate::{Failed, Refused};
 use crate::traffic::*;
-use breaker_runtime::{Breaker, Mode, State};
-
-fn replicas(count: usize) -> Vec<Breaker> {
-    (0..count).map(|_| Breaker::builder("tuned").build().unwrap()).collect()
-}
+use breaker_runtime::{Mode, State};
 
 type Dependency = fn(f64) -> Answer;
 
@@ -32,6 +28,34 @@ async fn it_refuses_next_to_nothing_where_no_breaker_is_needed() {
         let refused = log.count(0.0..60.0, Refused) / traffic.rate;
         assert!(refused < 0.5, "{name}: {refused} s of traffic was refused");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_stragglers_of_a_burst_do_not_open_it() {
+    let burst = Traffic { seconds: 0.001, burst: 200, ..STEADY };
+    for (hanging, state) in [(0.1, State::Closed), (1.0, State::HalfOpen)] {
+        let db = replicas(1);
+        burst.send(&db, |_, _| GOOD).await;
+        burst.send(&db, move |_, draw| if draw < hanging { HANG } else { GOOD }).await;
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        assert_eq!(db[0].state(), state, "{hanging} of the calls hang");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_burst_that_waits_in_a_queue_is_no_stall() {
+    let (traffic, mut busy) = (Traffic { rate: 20.0, burst: 50, ..STEADY }, queue(200.0, 0.9));
+    let answer = move |now, draw| if now < 10.0 { HANG } else { busy(now, draw) };
+    let log = traffic.send(&replicas(1), answer).await;
+    assert_eq!(log.count(30.0..60.0, Refused), 0.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hang_that_comes_back_is_noticed_before_calls_time_out() {
+    let answer = |now: f64, _| if now % 20.0 < 10.0 { GOOD } else { HANG };
+    let log = STEADY.send(&replicas(1), answer).await;
+    let [first, second] = [10.0, 30.0].map(|start| log.count(start..start + 10.0, Failed));
+    assert!(first > TIMEOUT * STEADY.rate && second < first / 4.0, "{first}, then {second}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -88,50 +112,6 @@ async fn sparse_traffic_spends_few_of_its_calls_on_probes() {
     let log = traffic.send(&replicas(1), |now, _| if now < 200.0 { HANG } else { GOOD }).await;
     assert!(log.count(0.0..200.0, Failed) < 30.0);
     assert_eq!(log.count(235.0..300.0, Refused), 0.0);
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_overloaded_dependency_is_served_at_its_capacity() {
-    for (count, breaker_has_timeout) in [(1, true), (1, false), (10, true), (100, true)] {
-        let traffic = Traffic { rate: 500.0, breaker_has_timeout, ..STEADY };
-        let log = traffic.send(&replicas(count), queue(250.0, f64::INFINITY)).await;
-        let [served, failed] = [Served, Failed].map(|fate| log.count(20.0..60.0, fate) / 40.0);
-        assert!(
-            served > 225.0 && failed < 25.0,
-            "{count} replicas: {served} served, {failed} failed"
-        );
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_dependency_that_sheds_load_is_sent_what_it_can_take() {
-    for capacity in [40.0, 140.0] {
-        let log = STEADY.send(&replicas(1), queue(capacity, 0.1)).await;
-        let [served, failed] = [Served, Failed].map(|fate| log.count(20.0..60.0, fate) / 40.0);
-        assert!(served > 0.85 * capacity, "{served} of {capacity} served");
-        assert!(failed < 0.1 * capacity, "{failed} failed");
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn the_limit_is_shown_during_an_overload_and_lifted_after_it() {
-    let db = replicas(1);
-    Traffic { seconds: 20.0, ..STEADY }.send(&db, queue(100.0, f64::INFINITY)).await;
-    let seen = db[0].snapshot();
-    assert_eq!(seen.state, State::HalfOpen);
-    assert!(seen.limit.is_some_and(|limit| (10.0..100.0).contains(&limit)), "{seen:?}");
-
-    let log = Traffic { seconds: 10.0, ..STEADY }.send(&db, |_, _| GOOD).await;
-    assert_eq!(log.count(1.0..10.0, Refused), 0.0);
-    assert_eq!((db[0].state(), db[0].snapshot().limit), (State::Closed, None));
-}
-
-#[tokio::test(start_paused = true)]
-async fn latency_that_does_not_fall_with_the_load_stops_holding_the_limit_down() {
-    let mut overloaded = queue(100.0, f64::INFINITY);
-    let answer = move |now, draw| if now < 15.0 { overloaded(now, draw) } else { (0.7, Ok(())) };
-    let log = STEADY.send(&replicas(1), answer).await;
-    assert_eq!(log.count(45.0..60.0, Refused), 0.0);
 }
 
 #[tokio::test(start_paused = true)]

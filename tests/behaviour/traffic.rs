@@ -37,6 +37,10 @@ pub struct Traffic {
 pub const STEADY: Traffic =
     Traffic { seconds: 60.0, rate: 200.0, burst: 1, breaker_has_timeout: true };
 
+pub fn replicas(count: usize) -> Vec<Breaker> {
+    (0..count).map(|_| Breaker::builder("tuned").build().unwrap()).collect()
+}
+
 /// When each call arrived, and what became of it.
 pub struct Log(Vec<(f64, Fate)>);
 

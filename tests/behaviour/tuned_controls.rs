@@ -299,6 +299,22 @@ fn with_very_fast_traffic_it_rests_and_still_notices_an_outage() {
     assert_opens_on(&db, 5);
 }
 
+#[cfg(feature = "tokio")]
+#[test]
+fn sync_calls_that_take_longer_and_longer_are_limited_before_one_times_out() {
+    let (clock, db) = (sandbox(), tuned());
+    for took in [250, 360, 520, 740] {
+        assert_eq!(db.state(), Closed);
+        let clock = clock.handle();
+        let body = move || {
+            clock.enter().advance(ms(took));
+            Reply::Ok(())
+        };
+        db.guard().timeout(secs(1)).call(body).unwrap();
+    }
+    assert_eq!((db.state(), db.snapshot().timeouts), (HalfOpen, 0));
+}
+
 #[test]
 fn each_key_tunes_itself() {
     let (_clock, hosts) = (sandbox(), tuned());

@@ -15,6 +15,8 @@ const MOVE_SHARE: f64 = 0.03;
 const MOVE_FACTOR: f64 = 3.0;
 /// Below this share of the target, jitter is a queue that fills and empties. Above, it is noise.
 const HIGH_LATENCY: f64 = 0.8;
+/// A cut that did not move it adds more doubt: this multiple of the share that was cut.
+const CUT_DOUBT: f64 = 6.0;
 /// A move by a whole timeout would take this much off the doubt, so a real queue is seldom tested.
 const MOVE_EVIDENCE: f64 = 50.0;
 /// A round trip of timeouts takes this much off it.
@@ -31,6 +33,8 @@ pub struct Doubt {
     /// The blocks since the latency last moved, and their mean latency.
     still_blocks: f64,
     still_mean: f64,
+    /// The limit at the end of the last block.
+    last_limit: f64,
 }
 
 impl Doubt {
@@ -53,10 +57,10 @@ impl Doubt {
                 (self.score, self.still_blocks) = (self.score.min(0.0), 0.0);
                 self.add_evidence(MOVE_EVIDENCE * change / deadline);
             } else {
-                self.score += 1.0;
+                self.score += 1.0 + CUT_DOUBT * (self.last_limit / limit).ln().max(0.0);
             }
         }
-        self.still_blocks += 1.0;
+        (self.still_blocks, self.last_limit) = (self.still_blocks + 1.0, limit);
         self.still_mean += (self.mean - self.still_mean) / self.still_blocks;
     }
 
