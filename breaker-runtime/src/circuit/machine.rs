@@ -251,7 +251,7 @@ impl Machine {
     pub fn report_lag(&mut self, ticket: Ticket, took: Duration, timeout: Duration, now: impl Now) {
         let is_current = ticket.generation == self.generation;
         if let (Policy::SelfTuning(policy), true) = (&mut self.policy, is_current) {
-            let decision = policy.report_lag(ticket.probe, took, timeout, now);
+            let decision = policy.report_lag(took, timeout, now);
             self.apply(decision, Reason::SlowCalls, now);
         }
     }

@@ -211,7 +211,8 @@ impl Circuit {
         }
         let (now, took) = waiting_since.measure();
         self.core.recent_answers.record(now, timeout);
-        if nanos(took) as f64 > tuner::LAG_SHARE * nanos(timeout) as f64 {
+        // A tuner times the calls that it has numbered.
+        if ticket.probe == 0 && nanos(took) as f64 > tuner::LAG_SHARE * nanos(timeout) as f64 {
             self.step(|machine, now| machine.report_lag(ticket, took, timeout, now));
         }
     }

@@ -1,7 +1,8 @@
 //! Remembers whether calls with a timeout have been answered lately, with no write to shared memory.
 //!
 //! The stragglers of a burst time out together, long after its other calls have succeeded. That
-//! looks like an outage to a tuner, because it starts too late to see those successes.
+//! looks like an outage to a tuner, because it starts too late to see those successes. The keys of a
+//! breaker share this record. At worst, that delays the opening of one key by one burst.
 
 use crate::sync::per_thread::PerThread;
 use crate::time::Stamp;

@@ -2,7 +2,7 @@
 
 use super::machine::{Circumstances, Decision};
 use super::outcome::{FailureKind, Outcome};
-use super::tuner::{Answer, Tuner};
+use super::tuner::{CallResult, Tuner};
 use crate::observe::State;
 use crate::time::{Now, Time};
 use std::time::Duration;
@@ -74,18 +74,8 @@ impl SelfTuningPolicy {
     }
 
     /// A call that lags may be the first sign of a queue, so it starts the tuner.
-    pub fn report_lag(
-        &mut self,
-        number: u32,
-        took: Duration,
-        timeout: Duration,
-        now: impl Now,
-    ) -> Decision {
-        if self.rest > 0 {
-            Decision::Stay
-        } else {
-            self.start_tuner(now).report_lag(number, took, timeout)
-        }
+    pub fn report_lag(&mut self, took: Duration, timeout: Duration, now: impl Now) -> Decision {
+        if self.rest > 0 { Decision::Stay } else { self.start_tuner(now).report_lag(took, timeout) }
     }
 
     pub fn report(
@@ -95,20 +85,20 @@ impl SelfTuningPolicy {
         circumstances: Circumstances,
         now: impl Now,
     ) -> Decision {
-        let answer = match outcome {
-            Outcome::Success | Outcome::AcceptedError => Answer::Success,
+        let result = match outcome {
+            Outcome::Success | Outcome::AcceptedError => CallResult::Success,
             Outcome::Failure(failure) => match failure.kind {
-                FailureKind::Error | FailureKind::Panic => Answer::Error,
-                FailureKind::Timeout | FailureKind::Slow | FailureKind::Hung => Answer::Timeout,
+                FailureKind::Error | FailureKind::Panic => CallResult::Error,
+                FailureKind::Timeout | FailureKind::Slow | FailureKind::Hung => CallResult::Timeout,
             },
             // Otherwise impatient callers could probe a hung dependency without any wait.
             Outcome::GaveUp { .. } if self.is_in_outage() && !circumstances.dropped_by_refusal => {
-                Answer::Timeout
+                CallResult::Timeout
             }
             _ => return self.cancel(number, circumstances.dropped_by_refusal),
         };
-        self.failures_in_a_row = match answer {
-            Answer::Success => 0,
+        self.failures_in_a_row = match result {
+            CallResult::Success => 0,
             _ => self.failures_in_a_row.saturating_add(1),
         };
         let Some(tuner) = &mut self.tuner else {
@@ -124,7 +114,8 @@ impl SelfTuningPolicy {
         let hangs = outcome.is(FailureKind::Hung);
         self.hung = self.hung.saturating_add((hangs && number != 0).into());
         let strands_thread = circumstances.many_abandoned || self.hung > MANY_HUNG;
-        let decision = tuner.report(number, answer, strands_thread && answer == Answer::Timeout);
+        let decision =
+            tuner.report(number, result, strands_thread && result == CallResult::Timeout);
         let (is_done, may_rest) = (tuner.is_done(), tuner.may_rest());
         if is_done || may_rest {
             self.rest = if is_done { 0 } else { RESULTS_PER_REST };

@@ -46,9 +46,9 @@ use super::machine::Decision;
 use crate::time::Time;
 use arrivals::Arrivals;
 use budget::Budget;
-use calls::{Call, Calls};
+use calls::{Call, Calls, SLOT_LIFETIME};
 use latency::Latency;
-use outage::{LONGEST_WAIT, Outage};
+use outage::Outage;
 use pace::Pace;
 use queue::QueueLimit;
 use rate::Rate;
@@ -76,7 +76,7 @@ const SERVED_MEMORY: f64 = 17.0;
 const ACCEPTED_TIME: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum CallResult {
     Success,
     Error,
     Timeout,
@@ -112,7 +112,7 @@ pub struct Tuner {
     outage: Outage,
     trend: Trend,
     shedding: Shedding,
-    /// No probe may start before this time.
+    /// A call may start from this time on, however many are in flight.
     next_probe: f64,
     /// The most calls in flight after an outage. It rises with each success.
     ramp: f64,
@@ -133,6 +133,8 @@ struct History {
     timed_out: bool,
     last_success: f64,
     wait_end: f64,
+    /// When latency first suggested a queue, if no call has timed out since.
+    first_alarm: Option<f64>,
     /// When a probe last succeeded.
     last_resumed: Option<f64>,
     /// When a call last hung during an outage.
@@ -190,7 +192,7 @@ impl Tuner {
     pub fn is_done(&self) -> bool {
         let History { timed_out, calm_since, calm_successes, .. } = self.history;
         // Calls that hang are reported long after the calls that started with them.
-        let may_yet_hang = timed_out && self.now - calm_since <= self.latency.last_failure;
+        let may_yet_hang = timed_out && self.now - calm_since <= self.latency.of_failure;
         let enough = SUCCESSES_TO_END + BURSTS_TO_END * self.arrivals.burst();
         self.is_watching() && calm_successes >= enough && !may_yet_hang && !self.is_wary()
     }
@@ -208,8 +210,7 @@ impl Tuner {
     pub fn advance(&mut self, now: Time) {
         let elapsed = now.since(std::mem::replace(&mut self.last_reading, now)).as_secs_f64();
         self.now += elapsed;
-        let patience = |call: &Call| call.timeout.unwrap_or(0.0).max(LONGEST_WAIT);
-        self.calls.forget_lost(|call| self.now - call.start > patience(call));
+        self.calls.forget_lost(self.now);
         self.earn_credit(elapsed);
     }
 
@@ -221,7 +222,7 @@ impl Tuner {
         let has_room = match self.stage {
             Stage::Watching => true,
             Stage::Probing { .. } => self.may_probe(),
-            Stage::Limiting => self.is_within_limits(),
+            Stage::Limiting => self.now >= self.next_probe || self.is_within_limits(),
         };
         if !has_room && !is_nested {
             self.end_calm();
@@ -233,7 +234,7 @@ impl Tuner {
             self.start_probe(call);
         } else {
             self.sent.record(self.now);
-            self.spend_credit();
+            self.spend_credit(call);
             call.earned = self.earn_budget();
         }
         self.accepted.record(self.now);
@@ -251,23 +252,20 @@ impl Tuner {
         true
     }
 
-    /// Takes the latency of a call that lagged, unless the tuner has timed that call itself.
-    pub fn report_lag(&mut self, number: u32, took: Duration, timeout: Duration) -> Decision {
-        if self.calls.contains(number) {
-            return Decision::Stay;
-        }
+    /// Takes the latency of a call that lagged, and that started before the tuner did.
+    pub fn report_lag(&mut self, took: Duration, timeout: Duration) -> Decision {
         self.time_answer(took.as_secs_f64(), Some(timeout.as_secs_f64()))
     }
 
     /// Takes a result. `number` is 0 for a call that started before the tuner did.
-    pub fn report(&mut self, number: u32, answer: Answer, strands_thread: bool) -> Decision {
+    pub fn report(&mut self, number: u32, result: CallResult, strands_thread: bool) -> Decision {
         let is_late = self.calls.is_late(number);
         // A call that has lost its slot was very slow, but its result still counts.
-        let lost = Call { number, start: self.now - LONGEST_WAIT, ..Call::default() };
+        let lost = Call { number, start: self.now - SLOT_LIFETIME, ..Call::default() };
         let call = self.calls.end(number).or((!is_late).then_some(lost));
-        let answer = call.map_or(answer, |call| self.measure(call, answer));
-        let is_success = answer == Answer::Success;
-        self.count(answer);
+        let result = call.map_or(result, |call| self.measure(call, result));
+        let is_success = result == CallResult::Success;
+        self.count(result);
         if self.is_probing() && !is_late && !self.history.timed_out {
             self.shedding.record_probe(is_success);
         }
@@ -283,14 +281,14 @@ impl Tuner {
             _ if is_success && self.pace.is_none() && self.shedding.is_likely() => {
                 self.start_pacing()
             }
-            (Stage::Watching, _) => self.watch(call, answer),
+            (Stage::Watching, _) => self.watch(call, result),
             (Stage::Probing { late_lead: Some(lead) }, _) if is_late => {
                 self.check_for_false_alarm(lead, is_success)
             }
             (Stage::Probing { .. }, Some(call)) if is_success => self.resume(call),
-            (Stage::Probing { .. }, Some(call)) => self.fail_probe(call, answer, strands_thread),
+            (Stage::Probing { .. }, Some(call)) => self.fail_probe(call, result, strands_thread),
             (Stage::Limiting, Some(call)) if !is_late && is_success => self.succeed(call),
-            (Stage::Limiting, Some(call)) if !is_late => self.fail(call, answer),
+            (Stage::Limiting, Some(call)) if !is_late => self.fail(call, result),
             _ => Decision::Stay,
         }
     }
@@ -298,7 +296,7 @@ impl Tuner {
     /// Takes the success of a nested call, which its outer call has held back until now. It has
     /// no slot and no time of its own.
     pub fn report_held_success(&mut self) {
-        self.count(Answer::Success);
+        self.count(CallResult::Success);
         let probe = self.calls.fresh().next_back().copied().filter(|_| self.is_probing());
         if let Some(probe) = probe {
             self.resume(probe);
@@ -325,35 +323,36 @@ impl Tuner {
     }
 
     /// Learns from a call that was timed, and says if an error was in fact a timeout.
-    fn measure(&mut self, call: Call, answer: Answer) -> Answer {
+    fn measure(&mut self, call: Call, result: CallResult) -> CallResult {
         let took = self.now - call.start;
-        if answer == Answer::Success {
+        if result == CallResult::Success {
             self.latency.record_success(took);
             if let Some(passed @ 1..) = call.number.checked_sub(self.calls.newest_success) {
                 self.calls.newest_success = call.number;
                 self.shedding.record_newest_success(call.number, passed, self.now);
             }
-            return answer;
+            return result;
         }
         self.accepted.retract();
-        if self.latency.record_failure(took) || answer == Answer::Timeout {
-            return Answer::Timeout;
+        if self.latency.record_failure(took) || result == CallResult::Timeout {
+            return CallResult::Timeout;
         }
         self.shedding.record_error(call);
-        answer
+        result
     }
 
     /// Learns from any result, even a late one.
-    fn count(&mut self, answer: Answer) {
-        self.arrivals.note_result(self.now, answer != Answer::Success);
+    fn count(&mut self, result: CallResult) {
+        self.arrivals.note_result(self.now, result != CallResult::Success);
         self.spare_slots = 0.0;
-        let is_timeout = answer == Answer::Timeout;
+        let is_timeout = result == CallResult::Timeout;
         self.history.timeouts =
             if is_timeout { self.history.timeouts.saturating_add(1) } else { 0 };
+        self.history.first_alarm.take_if(|_| is_timeout);
         if is_timeout && self.is_probing() {
             self.history.last_hang = Some(self.now);
         }
-        if answer == Answer::Success {
+        if result == CallResult::Success {
             self.history.last_success = self.now;
             let grown = self.budget.record_success();
             self.budget.left += if self.is_watching() { grown } else { 0.0 };

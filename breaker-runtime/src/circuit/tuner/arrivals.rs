@@ -15,7 +15,7 @@ const CLOSENESS_RANGE: (f64, f64) = (-5.0, 1.0);
 /// Calls at random times come one mean gap after a wait ends, and seldom this many times sooner.
 const EAGERNESS: f64 = 8.0;
 /// A longer gap counts as this long, so that one pause does not make steady traffic look sparse.
-/// Traffic with gaps of this length already gets the longest wait.
+/// Traffic with gaps of this length already gets about the longest wait.
 const LONGEST_GAP: f64 = 3.0;
 /// The mean gap is never taken as less, so that dividing by it is safe.
 const SHORTEST_GAP: f64 = 1e-6;
@@ -32,15 +32,15 @@ pub struct Arrivals {
     last_failure_time: f64,
     wait_end: Option<f64>,
     /// How long after the end of a wait the next call comes, as a short average.
-    lateness: Option<f64>,
+    delay: Option<f64>,
 }
 
 impl Arrivals {
     /// Gives the call's closeness. `is_alone` says that no other call is in flight.
     pub fn record(&mut self, now: f64, is_alone: bool) -> f64 {
         let gap = (now - std::mem::replace(&mut self.last, now)).clamp(0.0, LONGEST_GAP);
-        if let Some(late) = self.wait_end.take().map(|end| (now - end).clamp(0.0, LONGEST_GAP)) {
-            self.lateness = Some(self.lateness.map_or(late, |old| old.midpoint(late)));
+        if let Some(new) = self.wait_end.take().map(|end| (now - end).clamp(0.0, LONGEST_GAP)) {
+            self.delay = Some(self.delay.map_or(new, |old| old.midpoint(new)));
         }
         self.run = if gap > self.mean_gap / 2.0 { 1.0 } else { self.run + 1.0 };
         self.longest_run = (self.longest_run * BURST_MEMORY).max(self.run).min(LARGEST_BURST);
@@ -81,7 +81,7 @@ impl Arrivals {
     /// The gap between refused calls. A lone caller that is stuck in each probe seems sparse, but
     /// shows that it is not by coming back as soon as a wait ends.
     pub fn gap_while_open(&self) -> f64 {
-        self.lateness.map_or(self.gap(), |lateness| self.gap().min(EAGERNESS * lateness))
+        self.delay.map_or(self.gap(), |delay| self.gap().min(EAGERNESS * delay))
     }
 
     /// The size of recent bursts, or 0 for steady traffic.

@@ -3,6 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
+/// A call is *lost* after this time, or its timeout if that is longer. It may never be reported.
+pub const SLOT_LIFETIME: f64 = 30.0;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Call {
     pub number: u32,
@@ -14,6 +17,14 @@ pub struct Call {
     pub load: f64,
     /// What it added to the budget.
     pub earned: f64,
+}
+
+impl Call {
+    /// How long after this call another may start beside it. Without a timeout, each might hang a
+    /// thread for good, so the next one must wait until this one is lost.
+    pub fn overlap(self, with_timeout: f64) -> f64 {
+        if self.timeout.is_some() { with_timeout } else { SLOT_LIFETIME }
+    }
 }
 
 /// Calls are numbered from 1, in the order in which they start.
@@ -55,18 +66,15 @@ impl Calls {
         self.last_number
     }
 
-    pub fn contains(&self, number: u32) -> bool {
-        self.in_flight.contains_key(&number)
-    }
-
     pub fn end(&mut self, number: u32) -> Option<Call> {
         let call = self.in_flight.remove(&number)?;
         self.late_in_flight -= usize::from(self.is_late(number));
         Some(call)
     }
 
-    /// Forgets the oldest calls, for as long as `is_lost` says so.
-    pub fn forget_lost(&mut self, is_lost: impl Fn(&Call) -> bool) {
+    pub fn forget_lost(&mut self, now: f64) {
+        let is_lost =
+            |call: &Call| now - call.start > call.timeout.unwrap_or(0.0).max(SLOT_LIFETIME);
         while let Some(&oldest) = self.in_flight.values().next().filter(|call| is_lost(call)) {
             self.end(oldest.number);
         }
@@ -77,8 +85,9 @@ impl Calls {
         (self.last_late_number, self.late_in_flight) = (self.last_number, self.in_flight.len());
     }
 
+    /// A number above the last one is from before the numbers wrapped around.
     pub fn is_late(&self, number: u32) -> bool {
-        number <= self.last_late_number
+        number <= self.last_late_number || number > self.last_number
     }
 
     /// The calls in flight that are not late, the oldest first.

@@ -9,6 +9,8 @@ use super::latency::Latency;
 /// A block has so many answers and this share of a round trip, so that a change has time to show.
 const BLOCK_ANSWERS: f64 = 3.0;
 const BLOCK_SHARE: f64 = 0.5;
+/// A low limit gives few answers. So a block that lasts longer than this counts as several.
+const LONGEST_BLOCK: f64 = 4.0;
 /// The latency has moved if it changes by this share of the timeout, and by this multiple of what
 /// noise would cause.
 const MOVE_SHARE: f64 = 0.03;
@@ -27,13 +29,16 @@ const MOST_EVIDENCE: f64 = 20.0;
 #[derive(Debug, Default)]
 pub struct Doubt {
     score: f64,
+    /// Latency can also move for reasons of its own, so a move is not evidence for ever.
+    pub ignores_moves: bool,
     /// The answers of the block that is being filled, and their mean latency.
     answers: f64,
     mean: f64,
     /// The blocks since the latency last moved, and their mean latency.
     still_blocks: f64,
     still_mean: f64,
-    /// The limit at the end of the last block.
+    /// The time and the limit at the end of the last block.
+    last_end: f64,
     last_limit: f64,
 }
 
@@ -42,7 +47,14 @@ impl Doubt {
         self.score.max(0.0)
     }
 
-    pub fn record_answer(&mut self, took: f64, limit: f64, deadline: f64, latency: &Latency) {
+    pub fn record_answer(
+        &mut self,
+        now: f64,
+        took: f64,
+        limit: f64,
+        deadline: f64,
+        latency: &Latency,
+    ) {
         self.answers += 1.0;
         self.mean += (took - self.mean) / self.answers;
         if self.answers < BLOCK_ANSWERS + BLOCK_SHARE * limit {
@@ -53,14 +65,18 @@ impl Doubt {
         let noise = if is_high { latency.disorder.max(latency.jitter) } else { latency.disorder };
         let change = (self.mean - self.still_mean).abs();
         if self.still_blocks > 0.0 {
-            if change > MOVE_SHARE * deadline + MOVE_FACTOR * noise / answers.sqrt() {
+            if !self.ignores_moves
+                && change > MOVE_SHARE * deadline + MOVE_FACTOR * noise / answers.sqrt()
+            {
                 (self.score, self.still_blocks) = (self.score.min(0.0), 0.0);
                 self.add_evidence(MOVE_EVIDENCE * change / deadline);
             } else {
-                self.score += 1.0 + CUT_DOUBT * (self.last_limit / limit).ln().max(0.0);
+                let blocks = ((now - self.last_end) / LONGEST_BLOCK).max(1.0);
+                self.score += blocks + CUT_DOUBT * (self.last_limit / limit).ln().max(0.0);
             }
         }
-        (self.still_blocks, self.last_limit) = (self.still_blocks + 1.0, limit);
+        (self.last_end, self.last_limit) = (now, limit);
+        self.still_blocks += 1.0;
         self.still_mean += (self.mean - self.still_mean) / self.still_blocks;
     }
 

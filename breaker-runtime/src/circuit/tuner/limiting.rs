@@ -1,20 +1,25 @@
 //! Holds calls within the ramp, the queue limit and the pace, and closes when none of them binds.
 
 use super::budget::{LARGEST_BUDGET, SMALLEST_BUDGET};
-use super::outage::LONGEST_WAIT;
-use super::{Answer, Call, Decision, History, Pace, QueueLimit, Stage, Tuner};
+use super::shedding::PaceEnd;
+use super::{Call, CallResult, Decision, History, Pace, QueueLimit, Stage, Tuner};
 use crate::observe::Reason;
 
 /// The circuit closes when it has refused nothing for this long, and for this many round trips.
-/// It must also have seen that many successes, so that it does not close by luck.
 const TIME_TO_CLOSE: f64 = 3.0;
 const ROUNDS_TO_CLOSE: f64 = 8.0;
+/// It must also have seen this many successes, so that it does not close by luck.
+const SUCCESSES_TO_CLOSE: f64 = 8.0;
 /// Thin traffic can pass under a limit by luck for longer, so a limit takes this many successes.
 const SUCCESSES_TO_LIFT: f64 = 50.0;
+/// After this long with no call, what was learnt of an overload or an outage is out of date.
+const SHELF_LIFE: f64 = 30.0;
 /// A limit binds if it has refused a call in the last round trip, or so few calls before.
 const BINDING_CALLS: f64 = 3.5;
 /// Some calls hang at any load. One timeout alone lowers the limit only at this share of the target.
 const FULL_QUEUE: f64 = 0.57;
+/// Calls that hang may hold every slot. So one more may start after this time, as a probe does.
+const LONGEST_PAUSE: f64 = 3.0;
 /// A success that takes this multiple of the deadline shows that a client's timeout was misread.
 const WRONG_DEADLINE: f64 = 2.0;
 /// Timeouts are a relapse if they come within this time, and so many timeouts more, of a good probe.
@@ -40,16 +45,15 @@ impl Tuner {
     pub(super) fn start_pacing(&mut self) -> Decision {
         let rate = self.accepted.per_second().max(LOWEST_FIRST_PACE * self.sent.per_second());
         self.pace = Some(Pace::new(rate, self.now));
-        self.shedding.clear();
         self.calls.make_late();
         self.budget.size = LARGEST_BUDGET;
         self.start_limiting(f64::INFINITY, SMALLEST_BUDGET)
     }
 
-    /// The circuit closes only on a result. A burst after a quiet time must not meet an old limit.
+    /// Lifts the limits after an idle time, so that the next burst does not meet them.
     pub(super) fn forget_stale_limits(&mut self) {
         let shelf_life =
-            if self.is_overloaded() || self.outage.is_on() { LONGEST_WAIT } else { TIME_TO_CLOSE };
+            if self.is_overloaded() || self.outage.is_on() { SHELF_LIFE } else { TIME_TO_CLOSE };
         let is_idle = self.calls.count() == 0.0 && self.arrivals.idle_time(self.now) > shelf_life;
         if is_idle && matches!(self.stage, Stage::Limiting) {
             self.lift_limits();
@@ -62,9 +66,7 @@ impl Tuner {
 
     fn lift_limits(&mut self) {
         self.lift_queue_limit();
-        if self.pace.take().is_some() {
-            self.shedding.clear();
-        }
+        self.end_pace(PaceEnd::Needless);
         (self.ramp, self.credit) = (f64::INFINITY, 1.0);
     }
 }
@@ -86,13 +88,13 @@ impl Tuner {
         self.credit = slowest.map_or(1.0, |(rate, burst)| burst.min(self.credit + rate * elapsed));
     }
 
-    pub(super) fn spend_credit(&mut self) {
+    pub(super) fn spend_credit(&mut self, call: Call) {
+        self.next_probe = self.now + call.overlap(LONGEST_PAUSE);
         self.credit = (self.credit - 1.0).max(0.0);
         let Some(pace) = &mut self.pace else { return };
-        pace.record_start(self.latency.last_failure);
+        pace.record_start(self.latency.of_failure);
         if pace.is_needless(self.arrivals.gap(), self.now) {
-            self.pace = None;
-            self.shedding.clear();
+            self.end_pace(PaceEnd::Needless);
         }
     }
 }
@@ -105,7 +107,7 @@ impl Tuner {
         self.steer_queue(call);
 
         let time = TIME_TO_CLOSE.max(ROUNDS_TO_CLOSE * self.latency.mean);
-        let successes = if self.is_overloaded() { SUCCESSES_TO_LIFT } else { ROUNDS_TO_CLOSE };
+        let successes = if self.is_overloaded() { SUCCESSES_TO_LIFT } else { SUCCESSES_TO_CLOSE };
         let History { calm_since, calm_successes, .. } = self.history;
         if self.outage.is_on() || self.now - calm_since <= time || calm_successes < successes {
             return Decision::Stay;
@@ -116,23 +118,23 @@ impl Tuner {
         Decision::Close
     }
 
-    pub(super) fn fail(&mut self, call: Call, answer: Answer) -> Decision {
+    pub(super) fn fail(&mut self, call: Call, result: CallResult) -> Decision {
         self.outage.record_result(false);
-        if answer == Answer::Timeout {
+        if result == CallResult::Timeout {
             self.ramp -= f64::from(self.outage.is_on());
             self.shorten_queue(call);
         } else {
             self.slow_the_pace();
         }
-        if !self.is_too_much(Some(call), answer) {
+        if !self.is_too_much(Some(call), result) {
             return Decision::Stay;
         }
-        if answer == Answer::Timeout {
+        if result == CallResult::Timeout {
             let soon = RELAPSE_TIME + RELAPSE_ROUNDS * (self.now - call.start);
             let is_relapse = self.history.last_resumed.is_some_and(|time| self.now - time < soon);
             self.explain_timeouts(call, is_relapse);
-        } else if self.pace.is_some() {
-            self.shedding.record_futile_try();
+        } else {
+            self.end_pace(PaceEnd::Futile);
         }
         Decision::Open(self.open(None))
     }
@@ -152,6 +154,7 @@ impl Tuner {
     }
 
     fn steer_queue(&mut self, call: Call) {
+        let is_unconfirmed = self.is_unconfirmed();
         let Some(queue) = &mut self.queue else { return };
         let took = self.now - call.start;
         if took > WRONG_DEADLINE * queue.deadline {
@@ -159,7 +162,8 @@ impl Tuner {
         }
         let load = call.load.max(self.sent.per_second() * self.latency.level);
         let is_binding = self.history.calm_successes < queue.calls + BINDING_CALLS;
-        queue.record_success(took, &self.latency, load, is_binding);
+        queue.doubt.ignores_moves = is_unconfirmed;
+        queue.record_success(self.now, took, &self.latency, load, is_binding);
     }
 
     fn shorten_queue(&mut self, call: Call) {
@@ -175,9 +179,19 @@ impl Tuner {
         let Some(pace) = &mut self.pace else { return };
         pace.record_error(self.now);
         if pace.is_futile() {
-            (self.pace, self.budget.left) = (None, LARGEST_BUDGET);
-            self.shedding.record_futile_try();
+            self.end_pace(PaceEnd::Futile);
+        } else if pace.has_expired() {
+            self.end_pace(PaceEnd::Expired);
+        }
+        if self.pace.is_none() {
+            self.budget.left = LARGEST_BUDGET;
         }
         self.end_calm();
+    }
+
+    pub(super) fn end_pace(&mut self, end: PaceEnd) {
+        if self.pace.take().is_some() {
+            self.shedding.start_over(end);
+        }
     }
 }

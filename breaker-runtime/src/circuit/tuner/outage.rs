@@ -3,8 +3,8 @@
 use super::super::machine::MAX_IMPOSED_WAIT;
 
 /// No wait is longer, unless threads hang.
-pub const LONGEST_WAIT: f64 = 30.0;
-/// Each wait is at least this much longer than the last, so 100 s see under 250 probes.
+const LONGEST_WAIT: f64 = 20.0;
+/// The shortest wait, and the least by which waits grow, so that 100 s see under 250 probes.
 pub const SHORTEST_STEP: f64 = 0.005;
 /// A step is at least this many calls long, so that thin traffic wastes few calls on probes.
 const CALLS_PER_STEP: f64 = 4.0;

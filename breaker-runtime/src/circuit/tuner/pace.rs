@@ -15,10 +15,11 @@ const DOUBLING_TIME: f64 = 0.4;
 const LARGEST_STEP: f64 = 0.33;
 /// The rate falls no lower than this share of the first one, in case load is not to blame.
 const FLOOR: f64 = 0.38;
-/// If so many errors come even there, they do not come from load.
-const FUTILE_ERRORS: f64 = 30.0;
-/// A rate that has risen to this multiple of the floor shows that the pace does help.
-const ABOVE_FLOOR: f64 = 1.25;
+/// If so many errors have taken it there, they do not come from load.
+const FUTILE_ERRORS: f64 = 60.0;
+/// Scattered errors would hold a rate down for ever. So it expires after so many, and this long.
+const EXPIRY_ERRORS: f64 = 40.0;
+const EXPIRY_TIME: f64 = 15.0;
 /// A rate above this multiple of the demand holds back no calls.
 const NEEDLESS_RATE: f64 = 10.0;
 /// A slow pace has few calls by which to rise, so any pace ends after this long with no error.
@@ -34,7 +35,8 @@ pub struct Pace {
     /// Calls a second.
     pub rate: f64,
     floor: f64,
-    errors_at_floor: f64,
+    start: f64,
+    errors: f64,
     last_error: f64,
     calls_since_error: f64,
 }
@@ -43,7 +45,7 @@ impl Pace {
     pub fn new(rate: f64, now: f64) -> Self {
         let rate = rate.max(SLOWEST_PACE);
         let floor = FLOOR * rate;
-        Self { rate, floor, errors_at_floor: 0.0, last_error: now, calls_since_error: 0.0 }
+        Self { rate, floor, start: now, errors: 0.0, last_error: now, calls_since_error: 0.0 }
     }
 
     /// Gives the rate, and the calls that may run ahead of it if they come in bursts of this size.
@@ -54,9 +56,6 @@ impl Pace {
     /// `delay` is how long an error takes to come back.
     pub fn record_start(&mut self, delay: f64) {
         self.calls_since_error += 1.0;
-        if self.rate > ABOVE_FLOOR * self.floor {
-            self.errors_at_floor = 0.0;
-        }
         let doubling = DOUBLING_CALLS + (DOUBLING_TIME + delay) * self.rate;
         let share = ERROR_SHARE + THIN_ERROR_SHARE / (1.0 + self.rate).sqrt();
         let rise = share * (self.calls_since_error / doubling).exp2() / self.window();
@@ -65,14 +64,16 @@ impl Pace {
 
     pub fn record_error(&mut self, now: f64) {
         (self.last_error, self.calls_since_error) = (now, 0.0);
-        self.rate *= 1.0 - 1.0 / self.window();
-        if self.rate < self.floor {
-            (self.rate, self.errors_at_floor) = (self.floor, self.errors_at_floor + 1.0);
-        }
+        self.errors += 1.0;
+        self.rate = self.floor.max(self.rate * (1.0 - 1.0 / self.window()));
     }
 
     pub fn is_futile(&self) -> bool {
-        self.errors_at_floor > FUTILE_ERRORS
+        self.errors > FUTILE_ERRORS && self.rate == self.floor
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.errors > EXPIRY_ERRORS && self.last_error - self.start > EXPIRY_TIME
     }
 
     pub fn is_needless(&self, demand_gap: f64, now: f64) -> bool {

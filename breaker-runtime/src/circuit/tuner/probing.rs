@@ -1,8 +1,9 @@
 //! Waits, probes, and lets calls flow again once a probe has succeeded.
 
 use super::budget::SMALLEST_BUDGET;
-use super::outage::{LONGEST_WAIT, SHORTEST_STEP};
-use super::{Answer, Call, Decision, Stage, Trend, Tuner};
+use super::outage::SHORTEST_STEP;
+use super::shedding::PaceEnd;
+use super::{Call, CallResult, Decision, Stage, Trend, Tuner};
 use std::time::Duration;
 
 /// A probe with a long timeout must not delay the next one by more than this.
@@ -34,7 +35,8 @@ impl Tuner {
 
     pub(super) fn open(&mut self, late_lead: Option<f64>) -> Duration {
         self.stage = Stage::Probing { late_lead };
-        (self.pace, self.trend) = (None, Trend::default());
+        self.trend = Trend::default();
+        self.end_pace(PaceEnd::Needless);
         self.calls.make_late();
         self.outage.record_opening();
         self.start_wait(self.now)
@@ -48,13 +50,16 @@ impl Tuner {
         if self.calls.count_fresh() > 0.0 && self.now >= self.next_probe {
             self.outage.record_wait();
         }
-        // Without a timeout, each probe might hang a thread for good, so those do not overlap.
-        let overlap = if probe.timeout.is_some() { PROBE_OVERLAP } else { LONGEST_WAIT };
-        self.next_probe = self.now + self.wait().max(overlap);
+        self.next_probe = self.now + self.wait().max(probe.overlap(PROBE_OVERLAP));
     }
 
-    pub(super) fn fail_probe(&mut self, probe: Call, answer: Answer, strands: bool) -> Decision {
-        self.history.timed_out = answer == Answer::Timeout;
+    pub(super) fn fail_probe(
+        &mut self,
+        probe: Call,
+        result: CallResult,
+        strands: bool,
+    ) -> Decision {
+        self.history.timed_out = result == CallResult::Timeout;
         let stranded = &mut self.outage.stranded_probes;
         *stranded = if strands { *stranded + 1 } else { 0 };
         if probe.number != self.calls.last_number && self.calls.count_fresh() > 0.0 {
@@ -76,7 +81,7 @@ impl Tuner {
         self.stage = Stage::Probing { late_lead: Some(lead) };
         // Errors return first, so late successes follow a real outage too. They count only if no
         // call has come since, or if a probe has already lasted much longer than an error does.
-        let error_time = self.latency.last_failure;
+        let error_time = self.latency.of_failure;
         let is_promising = |probe: &Call| self.now - probe.start > PROMISING_PROBE * error_time;
         let looks_up = error_time > 0.0 && self.calls.fresh().next().is_some_and(is_promising);
         let has_probed = !self.calls.is_late(self.calls.last_number);

@@ -43,7 +43,7 @@ pub struct QueueLimit {
     pub target: f64,
     /// The timeout of the calls that showed the queue.
     pub deadline: f64,
-    doubt: Doubt,
+    pub doubt: Doubt,
     rounds_below: f64,
     rounds_above: f64,
 }
@@ -68,9 +68,16 @@ impl QueueLimit {
     }
 
     /// `load` is the number of calls in flight. `is_binding` says that calls are being refused.
-    pub fn record_success(&mut self, took: f64, latency: &Latency, load: f64, is_binding: bool) {
+    pub fn record_success(
+        &mut self,
+        now: f64,
+        took: f64,
+        latency: &Latency,
+        load: f64,
+        is_binding: bool,
+    ) {
         self.target = latency.target(self.deadline);
-        self.doubt.record_answer(took, self.calls, self.deadline, latency);
+        self.doubt.record_answer(now, took, self.calls, self.deadline, latency);
         let (room, round) = (1.0 - latency.level / self.target, self.round());
         let weight = self.calls / (self.calls + THIN_LIMIT);
         let steering = |thin: f64, full: f64| room * (thin + (full - thin) * weight);

@@ -18,6 +18,8 @@ const RUN_MEMORY: f64 = 15.0;
 const PROOF_OF_CROWDING: f64 = 15.0;
 const PROOF_OF_RUNS: f64 = 9.3;
 const PROOF_OF_PROBES: f64 = 4.5;
+/// When a pace expires, two scores start at this share of a proof. Together they fall just short.
+const HEAD_START: f64 = 0.68;
 /// A long outage has no success to put its errors in order. More than so many are dropped.
 const MOST_ERRORS: usize = 1024;
 /// A sample has this many calls. Replicas with equal traffic fill theirs at about the same time,
@@ -32,11 +34,20 @@ const SCATTERED_SHARE: f64 = 0.33;
 /// They must exceed it by this multiple of the root of the calls. That is over three deviations.
 const SAMPLE_MARGIN: f64 = 1.6;
 
+#[derive(Clone, Copy, Debug)]
+pub enum PaceEnd {
+    Needless,
+    /// It did not reduce the errors.
+    Futile,
+    /// It may still be needed, but the signs must show that again.
+    Expired,
+}
+
 #[derive(Debug, Default)]
 pub struct Shedding {
     signs: Signs,
     last_run: f64,
-    /// The numbers of the errors that no later call has yet outlived.
+    /// The numbers of the failed calls that started after the newest success.
     errors: BinaryHeap<Reverse<u32>>,
     futile_tries: i32,
 }
@@ -98,14 +109,17 @@ impl Shedding {
         has_many_errors || scores.iter().map(|score| score * score).sum::<f64>() > 1.0
     }
 
-    pub fn clear(&mut self) {
+    /// Forgets the signs, which a pace has hidden while it lasted.
+    pub fn start_over(&mut self, end: PaceEnd) {
         self.signs = Signs::default();
-    }
-
-    /// A pace has ended, and the errors had not.
-    pub fn record_futile_try(&mut self) {
-        self.futile_tries = self.futile_tries.saturating_add(1);
-        self.clear();
+        match end {
+            PaceEnd::Needless => {}
+            PaceEnd::Futile => self.futile_tries = self.futile_tries.saturating_add(1),
+            PaceEnd::Expired => {
+                self.signs.crowding = HEAD_START * PROOF_OF_CROWDING;
+                self.signs.runs = HEAD_START * PROOF_OF_RUNS;
+            }
+        }
     }
 
     pub fn forget_futile_tries(&mut self) {
