@@ -204,3 +204,26 @@ fn names_of_dropped_breakers_are_forgotten_past_a_limit_and_lose_no_calls() {
     succeed(&named("brief"), 2);
     assert_eq!(published(), [2]);
 }
+
+#[test]
+fn a_dropped_breaker_keeps_its_counts_while_another_thread_has_its_spare_reference() {
+    let (_isolated, recorder) = (isolate(), recorder());
+    let db = named("spared");
+    let (permit, last_permit) = (db.acquire().unwrap(), db.acquire().unwrap());
+    let (end_thread, told_to_end) = std::sync::mpsc::channel::<()>();
+    let (report, reported) = std::sync::mpsc::channel();
+    let other_thread = std::thread::spawn(move || {
+        permit.success();
+        report.send(()).unwrap();
+        let _ = told_to_end.recv();
+    });
+    reported.recv().unwrap();
+    drop(db);
+    // Another test's `publish` may still hold it.
+    until(|| figures(&recorder, "spared") == ["calls_total,outcome=success 1"]);
+
+    last_permit.success();
+    drop(end_thread);
+    other_thread.join().unwrap();
+    until(|| figures(&recorder, "spared") == ["calls_total,outcome=success 2"]);
+}

@@ -1,9 +1,8 @@
 //! Everything that the handles of one breaker share: its root circuit, and a circuit for each key.
 
 use crate::breaker::keys::Keys;
-use crate::circuit::{BreakerCore, Circuit, CircuitRef, ThreadLocalArc};
+use crate::circuit::{BreakerCore, Circuit, CircuitRef, ThreadRefs};
 use crate::observe::{Listeners, Mode};
-use crate::sync::per_thread::PerThread;
 use breaker_options::{Options, Placement, Settings};
 use once_cell::sync::OnceCell;
 use smol_str::SmolStr;
@@ -15,7 +14,7 @@ use std::sync::Arc;
 pub struct BreakerInner {
     /// The circuit for calls without a key.
     pub root: Arc<Circuit>,
-    thread_roots: PerThread<Arc<ThreadLocalArc>>,
+    root_refs: ThreadRefs,
     keys: OnceCell<Keys>,
     /// The options as the program gives them. They apply again when an override is removed.
     #[cfg_attr(not(feature = "serde"), allow(dead_code))]
@@ -41,7 +40,7 @@ impl BreakerInner {
         let core = Arc::new(BreakerCore::new(name, settings, registry_listeners));
         Self {
             root: Arc::new(Circuit::new(core, None)),
-            thread_roots: PerThread::new(),
+            root_refs: ThreadRefs::new(),
             keys: OnceCell::new(),
             declared,
             declared_mode,
@@ -55,14 +54,10 @@ impl BreakerInner {
         &self.root.core
     }
 
-    /// Holds the root through this thread's own `Arc`, so that threads share no reference count.
-    #[inline]
-    pub fn thread_local_root(&self) -> CircuitRef<'static> {
-        let root = || Arc::clone(&self.root);
-        match self.thread_roots.get_or(|| Arc::new(ThreadLocalArc(root()))) {
-            Some(local) => CircuitRef::ThreadLocal(Arc::clone(local)),
-            None => CircuitRef::Owned(root()),
-        }
+    /// The root, for a call that may outlive the breaker.
+    #[inline(always)]
+    pub fn owned_root(&self) -> CircuitRef<'static> {
+        CircuitRef::PerThread(self.root_refs.get(&self.root))
     }
 
     #[inline]
@@ -98,5 +93,12 @@ impl BreakerInner {
         }
         // A shorter wait may allow more keys to be evicted.
         self.keys().enforce_max_keys();
+    }
+}
+
+#[cfg(feature = "metrics")]
+impl Drop for BreakerInner {
+    fn drop(&mut self) {
+        self.core().retire_totals();
     }
 }

@@ -88,9 +88,7 @@ impl Breaker {
         match &self.0 {
             #[allow(clippy::useless_conversion, reason = "it is one without `test-util`")]
             Handle::Declared(declaration) => declaration.circuit().into(),
-            Handle::Live(circuit, inner) if Arc::ptr_eq(circuit, &inner.root) => {
-                inner.thread_local_root()
-            }
+            Handle::Live(circuit, inner) if Arc::ptr_eq(circuit, &inner.root) => inner.owned_root(),
             Handle::Live(circuit, _) => CircuitRef::Owned(Arc::clone(circuit)),
         }
     }

@@ -27,6 +27,8 @@ pub struct BreakerCore {
     /// A built breaker leaves its totals here when it is dropped.
     #[cfg(feature = "metrics")]
     pub retired: once_cell::sync::OnceCell<Arc<crate::observe::RetiredTotals>>,
+    #[cfg(feature = "metrics")]
+    retired_so_far: Mutex<crate::observe::Sums>,
     #[cfg(feature = "tower")]
     pub waiters: once_cell::sync::OnceCell<Arc<super::Waiters>>,
     closings: AtomicU64,
@@ -50,6 +52,8 @@ impl BreakerCore {
             fallback_warnings: FallbackWarnings::default(),
             #[cfg(feature = "metrics")]
             retired: once_cell::sync::OnceCell::new(),
+            #[cfg(feature = "metrics")]
+            retired_so_far: Mutex::default(),
             #[cfg(feature = "tower")]
             waiters: once_cell::sync::OnceCell::new(),
             closings: AtomicU64::new(0),
@@ -126,13 +130,22 @@ impl BreakerCore {
         self.totals.add(Total::Fallbacks(cause));
         self.fallback_warnings.warn_if_due(&self.name, &self.totals);
     }
+
+    /// Hands over the totals that it has not handed over yet. That happens when the breaker is
+    /// dropped, and again when the core is, for the calls that outlived the breaker.
+    #[cfg(feature = "metrics")]
+    pub fn retire_totals(&self) {
+        if let Some(retired) = self.retired.get() {
+            let sums = self.totals.sums();
+            let before = std::mem::replace(&mut *lock(&self.retired_so_far), sums);
+            retired.add(self.name.clone(), sums.minus(before));
+        }
+    }
 }
 
 #[cfg(feature = "metrics")]
 impl Drop for BreakerCore {
     fn drop(&mut self) {
-        if let Some(retired) = self.retired.get() {
-            retired.add(self.name.clone(), self.totals.sums());
-        }
+        self.retire_totals();
     }
 }

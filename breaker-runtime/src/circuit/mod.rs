@@ -16,6 +16,7 @@ mod recent_answers;
 mod reference;
 mod refusals;
 mod self_tuning;
+mod thread_refs;
 mod timed_calls;
 mod tuner;
 #[cfg(feature = "tower")]
@@ -29,7 +30,8 @@ pub use fleet_gate::{FleetGate, LocalEvents, ON_GATE_CHANGE, Trust, turn_length}
 pub use load::Abandoned;
 pub use machine::Machine;
 pub use outcome::{Failure, FailureKind, Outcome, Ticket};
-pub use reference::{AsCircuit, Borrowed, CircuitRef, ThreadLocalArc};
+pub use reference::{AsCircuit, Borrowed, CircuitRef};
+pub use thread_refs::{ThreadRef, ThreadRefs};
 pub use timed_calls::Timing;
 #[cfg(feature = "tower")]
 pub use waiters::{Waiter, Waiters};

@@ -1,6 +1,6 @@
 //! How a call holds its circuit.
 
-use crate::circuit::Circuit;
+use crate::circuit::{Circuit, ThreadRef};
 use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -21,14 +21,8 @@ pub type Borrowed<'a> = CircuitRef<'a>;
 pub enum CircuitRef<'a> {
     Borrowed(&'a Circuit),
     Owned(Arc<Circuit>),
-    ThreadLocal(Arc<ThreadLocalArc>),
+    PerThread(ThreadRef),
 }
-
-/// One thread's own reference to a circuit. Calls count their references to this, so that threads
-/// do not all write to the circuit's one reference count.
-#[derive(Debug)]
-#[repr(align(64))]
-pub struct ThreadLocalArc(pub Arc<Circuit>);
 
 impl<'a> From<&'a Circuit> for CircuitRef<'a> {
     #[inline(always)]
@@ -45,7 +39,7 @@ impl Deref for CircuitRef<'_> {
         match self {
             Self::Borrowed(circuit) => circuit,
             Self::Owned(circuit) => circuit,
-            Self::ThreadLocal(local) => &local.0,
+            Self::PerThread(circuit) => circuit,
         }
     }
 }

@@ -41,7 +41,7 @@ impl Counters {
     /// Returns the increment that brings the recorder's counter up to `total`.
     pub fn advance(&mut self, breaker: &SmolStr, series: Series, total: u64) -> u64 {
         let published = self.0.entry(breaker.clone()).or_default().entry(series).or_default();
-        // A total is too low for a while if its breaker is dropped before its last call ends.
+        // A total is too low for a moment while its breaker is being dropped.
         let increment = total.saturating_sub(*published);
         *published += increment;
         increment

@@ -116,4 +116,9 @@ impl Sums {
     pub fn plus(self, other: Self) -> Self {
         Self(std::array::from_fn(|index| self.0[index] + other.0[index]))
     }
+
+    #[cfg(feature = "metrics")]
+    pub fn minus(self, earlier: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] - earlier.0[index]))
+    }
 }
