@@ -1,7 +1,7 @@
 //! Everything that the handles of one breaker share: its root circuit, and a circuit for each key.
 
 use crate::breaker::keys::Keys;
-use crate::circuit::{BreakerCore, Circuit, CircuitRef, ThreadRefs};
+use crate::circuit::{BreakerCore, Circuit, ThreadRefs};
 use crate::observe::{Listeners, Mode};
 use breaker_options::{Options, Placement, Settings};
 use once_cell::sync::OnceCell;
@@ -14,7 +14,8 @@ use std::sync::Arc;
 pub struct BreakerInner {
     /// The circuit for calls without a key.
     pub root: Arc<Circuit>,
-    root_refs: ThreadRefs,
+    /// The references to `root` of calls that may outlive the breaker.
+    pub root_refs: ThreadRefs,
     keys: OnceCell<Keys>,
     /// The options as the program gives them. They apply again when an override is removed.
     #[cfg_attr(not(feature = "serde"), allow(dead_code))]
@@ -52,12 +53,6 @@ impl BreakerInner {
     #[inline]
     pub fn core(&self) -> &BreakerCore {
         &self.root.core
-    }
-
-    /// The root, for a call that may outlive the breaker.
-    #[inline(always)]
-    pub fn owned_root(&self) -> CircuitRef<'static> {
-        CircuitRef::PerThread(self.root_refs.get(&self.root))
     }
 
     #[inline]

@@ -5,6 +5,7 @@ mod declaration;
 mod guard;
 mod inner;
 mod keys;
+mod owner;
 mod path;
 mod snapshot;
 #[cfg(feature = "stream")]
@@ -20,11 +21,11 @@ pub use snapshot::FLEET_CONNECTED;
 pub use snapshot::{Snapshot, shown_state};
 
 use crate::call::Permit;
-use crate::circuit::Circuit;
-use crate::circuit::{Borrowed, CircuitRef};
+use crate::circuit::{Borrowed, Circuit, CircuitRef, ThreadRef};
 use crate::error::BreakerError;
 use crate::observe::{Mode, Reason, State, Subscription, Transition};
 use breaker_options::Callers;
+use owner::Owner;
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -53,7 +54,7 @@ enum Handle {
     /// It is looked up at each use, because each sandbox has its own copy.
     Declared(&'static Declaration),
     /// The circuit is the breaker's root circuit, or that of one key.
-    Live(Arc<Circuit>, Arc<BreakerInner>),
+    Live(Arc<Circuit>, Owner),
 }
 
 impl Breaker {
@@ -63,14 +64,14 @@ impl Breaker {
     }
 
     pub(crate) fn live(inner: Arc<BreakerInner>) -> Self {
-        Self(Handle::Live(Arc::clone(&inner.root), inner))
+        Self(Handle::Live(Arc::clone(&inner.root), Owner::shared(inner)))
     }
 
     #[inline]
     pub(crate) fn inner(&self) -> Cow<'_, Arc<BreakerInner>> {
         match &self.0 {
             Handle::Declared(declaration) => declaration.inner(),
-            Handle::Live(_, inner) => Cow::Borrowed(inner),
+            Handle::Live(_, owner) => Cow::Borrowed(owner.inner()),
         }
     }
 
@@ -88,7 +89,9 @@ impl Breaker {
         match &self.0 {
             #[allow(clippy::useless_conversion, reason = "it is one without `test-util`")]
             Handle::Declared(declaration) => declaration.circuit().into(),
-            Handle::Live(circuit, inner) if Arc::ptr_eq(circuit, &inner.root) => inner.owned_root(),
+            Handle::Live(circuit, owner) if circuit.key.is_none() => {
+                CircuitRef::PerThread(ThreadRef::new(circuit, || &owner.inner().root_refs))
+            }
             Handle::Live(circuit, _) => CircuitRef::Owned(Arc::clone(circuit)),
         }
     }
@@ -101,7 +104,7 @@ impl Breaker {
                 Cow::Borrowed(inner) => return inner.keys().circuit(key).into(),
                 copy => copy,
             },
-            Handle::Live(_, inner) => Cow::Borrowed(inner),
+            Handle::Live(_, owner) => Cow::Borrowed(owner.inner()),
         };
         CircuitRef::Owned(inner.keys().circuit(key).into_owned())
     }
@@ -122,8 +125,14 @@ impl Breaker {
     /// Keys with the same text are the same key. A key is not evicted while a handle to it exists.
     #[must_use]
     pub fn for_key(&self, key: impl Display) -> Self {
-        let inner = self.inner().into_owned();
-        Self(Handle::Live(inner.keys().circuit(Key::Display(&key)).into_owned(), inner))
+        let owner = match &self.0 {
+            Handle::Declared(declaration) => match declaration.inner() {
+                Cow::Borrowed(inner) => Owner::Static(inner),
+                Cow::Owned(sandboxed) => Owner::shared(sandboxed),
+            },
+            Handle::Live(_, owner) => owner.for_this_thread(),
+        };
+        Self(Handle::Live(owner.inner().keys().circuit(Key::Display(&key)).into_owned(), owner))
     }
 
     /// The keys that the breaker has now, sorted, each with its state.

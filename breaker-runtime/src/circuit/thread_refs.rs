@@ -30,23 +30,13 @@ struct Holder {
     is_breaker_dropped: AtomicBool,
 }
 
-/// Gives out the references to one circuit. The breaker owns this.
+/// Each thread's count of its references to one circuit. The breaker owns this.
 #[derive(Debug)]
 pub struct ThreadRefs(PerThread<Arc<Holder>>);
 
 impl ThreadRefs {
     pub const fn new() -> Self {
         Self(PerThread::new())
-    }
-
-    #[inline(always)]
-    pub fn get(&self, circuit: &Arc<Circuit>) -> ThreadRef {
-        ThreadRef(Some(self.holder(circuit)))
-    }
-
-    #[inline(never)]
-    fn holder(&self, circuit: &Arc<Circuit>) -> Arc<Holder> {
-        take_spare(circuit).unwrap_or_else(|| self.count_one_more(circuit))
     }
 
     #[inline(never)]
@@ -69,6 +59,14 @@ impl Drop for ThreadRefs {
 /// A reference to a circuit. It may move to another thread, and then becomes that thread's spare.
 #[derive(Debug)]
 pub struct ThreadRef(Option<Arc<Holder>>);
+
+impl ThreadRef {
+    /// `refs` is called only if this thread has no spare.
+    #[inline(never)]
+    pub fn new<'a>(circuit: &Arc<Circuit>, refs: impl FnOnce() -> &'a ThreadRefs) -> Self {
+        Self(Some(take_spare(circuit).unwrap_or_else(|| refs().count_one_more(circuit))))
+    }
+}
 
 impl Deref for ThreadRef {
     type Target = Circuit;

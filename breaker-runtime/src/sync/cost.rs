@@ -65,6 +65,14 @@ mod tests {
     }
 
     #[test]
+    fn the_handles_of_keys_do_not_count_references_to_the_breaker() {
+        let breaker = warm(|plain| plain);
+        let handles: Vec<Breaker> = (0..1000).map(|key| breaker.for_key(key)).collect();
+        // Other tests list the registry, and so hold a few references of their own.
+        assert!(std::sync::Arc::strong_count(&breaker.inner()) < handles.len());
+    }
+
+    #[test]
     fn results_that_open_nothing_take_no_lock() {
         let breaker = warm(|plain| plain);
         for ok in [false, false, false, false, true] {
