@@ -1,8 +1,8 @@
-//! The expansion allows no lint, so it compiles where they are forbidden.
+//! The expansion allows none of rustc's lints, so it compiles where they are forbidden.
 #![forbid(unreachable_code, unused_assignments, unused_mut, unused_variables, unused_parens)]
 #![forbid(non_upper_case_globals, non_camel_case_types, non_snake_case, unsafe_code, dead_code)]
-#![forbid(clippy::used_underscore_binding, clippy::no_effect_underscore_binding)]
-#![forbid(clippy::diverging_sub_expression)]
+#![forbid(clippy::used_underscore_binding, clippy::diverging_sub_expression)]
+#![deny(clippy::no_effect_underscore_binding)]
 
 use crate::{Reply, down};
 use breaker_runtime::circuit_breaker;

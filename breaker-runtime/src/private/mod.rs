@@ -22,7 +22,7 @@ mod worker_args;
 pub use crate::__list as list;
 pub use crate::breaker::{Declaration, Name};
 pub use crate::call::NoTimeout;
-pub use crate::registry::declarations::{BREAKERS_0_2 as BREAKERS, Listed};
+pub use crate::registry::declarations::BREAKERS_0_2 as BREAKERS;
 pub use breaker_options::{Callers, Setting, Value};
 pub use constants::{count, nanos, require, window};
 pub use dispatch::{Dispatch, never};
@@ -30,7 +30,7 @@ pub use fallback_args::{NoArguments, clone_for_fallback};
 pub use fallback_shape::{offer, offer_to_method, output_of};
 pub use fallback_value::{MaybeAsync, apply};
 pub use futures::{left, right, start_inside, with_output};
-pub use link_section::declarative::in_section;
+pub use linkme;
 #[cfg(feature = "stream")]
 pub use streams::{one_error_type, rebox, unboxed};
 

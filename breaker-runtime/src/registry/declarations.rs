@@ -1,28 +1,26 @@
 //! Lists every breaker that the attribute has declared, even before its first use.
 //!
-//! The linker makes the list. Other crates for this job write an `#[allow]` into the user's code,
-//! which is an error where that lint is forbidden.
+//! The linker makes the list, so no code runs before `main`.
+//!
+//! Two other crates for this job do not fit. `inventory` allows one of rustc's lints in the user's
+//! code, which is an error where that lint is forbidden. `link-section` names its section after a
+//! file's path, which differs between workspaces, and then leaves the list empty.
 
 use crate::breaker::Declaration;
 use crate::sync::{Mutex, lock};
-use link_section::{TypedSection, section};
-
-/// It is a function, because Rust 1.85 refuses a reference to a mutable static in a constant.
-pub type Listed = fn() -> &'static Declaration;
 
 /// The name has our version, so that two versions in one program never share the list.
-#[section(typed)]
-pub static BREAKERS_0_2: TypedSection<Listed>;
+#[linkme::distributed_slice]
+pub static BREAKERS_0_2: [&Declaration];
 
 /// Adds a static `Declaration` to the linker's list.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __list {
     ($declaration:ident) => {
-        $crate::__private::in_section! {
-            #[in_section($crate::__private::BREAKERS)]
-            static __LISTED: $crate::__private::Listed = || &$declaration;
-        }
+        #[$crate::__private::linkme::distributed_slice($crate::__private::BREAKERS)]
+        #[linkme(crate = $crate::__private::linkme)]
+        static __LISTED: &$crate::__private::Declaration = &$declaration;
     };
 }
 
@@ -35,14 +33,13 @@ pub struct Declarations {
 
 impl Declarations {
     pub fn add(&self, declaration: &'static Declaration) {
-        if !BREAKERS_0_2.iter().any(|linked| std::ptr::eq(linked(), declaration)) {
+        if !BREAKERS_0_2.iter().any(|linked| std::ptr::eq(*linked, declaration)) {
             lock(&self.unlinked).push(declaration);
         }
     }
 
     pub fn all(&self) -> Vec<&'static Declaration> {
-        let linked = BREAKERS_0_2.iter().map(|linked| linked());
-        linked.chain(lock(&self.unlinked).iter().copied()).collect()
+        BREAKERS_0_2.iter().chain(lock(&self.unlinked).iter()).copied().collect()
     }
 }
 

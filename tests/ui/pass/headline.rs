@@ -21,6 +21,7 @@ fn forecast(days: u8) -> Result<u8, String> {
 }
 
 fn main() {
+    assert_eq!(breaker_runtime::registry::all().len(), 2, "listed before their first use");
     assert_eq!(temperature("Oslo").unwrap(), 0.0);
     assert_eq!(forecast(3), Ok(3));
 }
