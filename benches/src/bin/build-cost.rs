@@ -10,7 +10,7 @@ use tempfile::TempDir;
 const RUNTIME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../breaker-runtime");
 /// Holds the scratch crates to the versions that the benchmarks use.
 const LOCK_FILE: &str = include_str!("../../Cargo.lock");
-const FUNCTION_COUNTS: [u32; 2] = [20, 200];
+const FUNCTIONS: u32 = 200;
 const ROUNDS: usize = 5;
 const ATTRIBUTES: [&str; 3] = [
     r#"#[circuit_breaker(max_failures = 3, reset = "5s", timeout = "1s", fallback = default_temp)]"#,
@@ -27,13 +27,13 @@ fn main() -> io::Result<()> {
 
     let scratch = Scratch::new(true, r#"tracing = "0.1""#)?;
     scratch.cargo("check")?;
-    let [few, many] = FUNCTION_COUNTS;
-    let among_few = scratch.millis_per_function(few)?;
-    let among_many = scratch.millis_per_function(many)?;
-    println!("\n| `cargo check`, added for each async function | Of {few} | Of {many} |");
+    let millis @ [.., instrument] = scratch.millis_per_function()?;
+    println!(
+        "\n| `cargo check`, added for each of {FUNCTIONS} async functions | Time | Against `instrument` |"
+    );
     println!("| --- | ---: | ---: |");
-    for ((attribute, few), many) in ATTRIBUTES.iter().zip(among_few).zip(among_many) {
-        println!("| `{attribute}` | {few:.1} ms | {many:.1} ms |");
+    for (attribute, millis) in ATTRIBUTES.iter().zip(millis) {
+        println!("| `{attribute}` | {millis:.1} ms | {:.1}x |", millis / instrument);
     }
     Ok(())
 }
@@ -63,24 +63,24 @@ impl Scratch {
     }
 
     /// For each attribute, its best check above the best check of the same functions without one.
-    fn millis_per_function(&self, functions: u32) -> io::Result<[f64; ATTRIBUTES.len()]> {
+    fn millis_per_function(&self) -> io::Result<[f64; ATTRIBUTES.len()]> {
         let mut plain = Duration::MAX;
         let mut annotated = ATTRIBUTES.map(|_| Duration::MAX);
         for _ in 0..ROUNDS {
-            plain = plain.min(self.check("", functions)?);
+            plain = plain.min(self.check("")?);
             for (best, attribute) in annotated.iter_mut().zip(ATTRIBUTES) {
-                *best = self.check(attribute, functions)?.min(*best);
+                *best = self.check(attribute)?.min(*best);
             }
         }
         let added = |best: Duration| best.as_secs_f64() - plain.as_secs_f64();
-        Ok(annotated.map(|best| added(best) * 1e3 / f64::from(functions)))
+        Ok(annotated.map(|best| added(best) * 1e3 / f64::from(FUNCTIONS)))
     }
 
-    fn check(&self, attribute: &str, functions: u32) -> io::Result<Duration> {
+    fn check(&self, attribute: &str) -> io::Result<Duration> {
         let mut source = String::from(
             "pub use breaker_runtime::circuit_breaker;\npub fn default_temp() -> f64 { 0.0 }\n",
         );
-        source.extend((0..functions).map(|index| {
+        source.extend((0..FUNCTIONS).map(|index| {
             format!(
                 "{attribute}
                 pub async fn temperature_{index}(city: &str) -> std::io::Result<f64> {{
