@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use breaker_runtime::tower::BreakerLayer;
-use breaker_runtime::{Breaker, BreakerError, Cause, Mode, State};
+use breaker_runtime::{Breaker, BreakerError, Cause, Mode};
 use std::future::{Ready, pending, ready};
 use std::pin::pin;
 use std::sync::atomic::AtomicUsize;
@@ -241,7 +241,7 @@ fn while_half_open_a_request_waits_for_readiness_and_takes_no_probe_slot() {
     let probe = started(service.clone().oneshot("a"));
     drop(db.acquire().unwrap());
     drop(busy);
-    assert_eq!((at_once(probe), db.state()), (Ok(()), State::Closed));
+    assert_eq!((at_once(probe), db.state()), (Ok(()), breaker_runtime::State::Closed));
 }
 
 #[cfg(feature = "tokio")]
