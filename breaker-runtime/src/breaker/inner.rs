@@ -41,7 +41,7 @@ impl BreakerInner {
         let core = Arc::new(BreakerCore::new(name, settings, registry_listeners));
         Self {
             root: Arc::new(Circuit::new(core, None)),
-            root_refs: ThreadRefs::new(),
+            root_refs: ThreadRefs::default(),
             keys: OnceCell::new(),
             declared,
             declared_mode,

@@ -47,7 +47,7 @@ impl BreakerCore {
             announcer: Arc::new(Announcer::new(name.clone(), registry_listeners)),
             name,
             flags: SlowPathFlags::default(),
-            totals: Totals::new(),
+            totals: Totals::default(),
             recent_answers: RecentAnswers::new(),
             fallback_warnings: FallbackWarnings::default(),
             #[cfg(feature = "metrics")]

@@ -31,14 +31,10 @@ struct Holder {
 }
 
 /// Each thread's count of its references to one circuit. The breaker owns this.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct ThreadRefs(PerThread<Arc<Holder>>);
 
 impl ThreadRefs {
-    pub const fn new() -> Self {
-        Self(PerThread::new())
-    }
-
     #[inline(never)]
     fn count_one_more(&self, circuit: &Arc<Circuit>) -> Arc<Holder> {
         let make =

@@ -55,7 +55,7 @@ impl Counts {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Totals {
     threads: PerThread<Counts>,
     /// For calls made by the destructors of an exiting thread, which has no counts of its own.
@@ -63,10 +63,6 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub fn new() -> Self {
-        Self { threads: PerThread::new(), exiting: Counts::default() }
-    }
-
     #[inline(always)]
     pub fn add(&self, total: Total) {
         match self.threads.get_quickly() {

@@ -17,6 +17,12 @@ pub struct PerThread<T> {
     more: OnceBox<Self>,
 }
 
+impl<T> Default for PerThread<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T> PerThread<T> {
     pub const fn new() -> Self {
         Self { slots: [const { OnceBox::new() }; SLOTS], more: OnceBox::new() }
