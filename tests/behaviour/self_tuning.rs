@@ -7,7 +7,7 @@ use breaker_runtime::{Mode, State};
 type Dependency = fn(f64) -> Answer;
 
 /// Conditions in which no call should be refused.
-const HARMLESS: [(&str, Traffic, Dependency); 7] = [
+const HARMLESS: [(&str, Traffic, Dependency); 8] = [
     ("bursts", Traffic { burst: 100, ..STEADY }, |_| GOOD),
     ("slow", STEADY, |draw| (0.5 + 0.4 * draw, Ok(()))),
     ("mixed latencies", STEADY, |draw| (if draw < 0.1 { 0.002 } else { 0.7 }, Ok(()))),
@@ -17,6 +17,9 @@ const HARMLESS: [(&str, Traffic, Dependency); 7] = [
     }),
     ("30% errors, in bursts", Traffic { burst: 50, ..STEADY }, |draw| {
         if draw < 0.3 { ERROR } else { GOOD }
+    }),
+    ("30% errors that are as slow as successes", STEADY, |draw| {
+        (0.1 + (1000.0 * draw).fract() / 4.0, if draw < 0.3 { ERROR.1 } else { Ok(()) })
     }),
     ("30% hangs", STEADY, |draw| if draw < 0.3 { HANG } else { GOOD }),
 ];
@@ -86,9 +89,19 @@ async fn a_dead_dependency_gets_few_calls_and_traffic_returns_soon_after_it_does
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_probe_does_not_hold_back_the_next_until_the_clients_own_timeout() {
+    let traffic = Traffic { seconds: 10.0, breaker_has_timeout: false, ..STEADY };
+    let log = traffic.send(&replicas(1), |_, _| HANG).await;
+    assert!(log.count(4.0..10.0, Failed) > 7.0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn late_successes_from_before_an_outage_let_no_traffic_back_in() {
-    let traffic = Traffic { seconds: 6.0, rate: 2000.0, ..STEADY };
-    let answer = |now, draw| if now < 2.0 { (0.6 + 0.3 * draw, Ok(())) } else { (0.1, ERROR.1) };
+    let traffic = Traffic { seconds: 6.0, rate: 4000.0, ..STEADY };
+    let answer = |now, draw| match now {
+        ..2.0 => (0.6 + 0.3 * draw, Ok(())),
+        _ => (0.04 + 0.06 * draw, ERROR.1),
+    };
     let log = traffic.send(&replicas(1), answer).await;
     assert!(log.count(2.2..6.0, Failed) < 50.0);
 }

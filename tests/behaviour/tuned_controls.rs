@@ -59,6 +59,16 @@ fn callers_that_retry_in_a_tight_loop_send_a_dead_dependency_few_calls() {
 }
 
 #[test]
+fn callers_that_give_up_at_once_send_a_dead_dependency_few_calls() {
+    let (clock, db, mut sent) = (sandbox(), tuned(), 0);
+    fail(&db, 5);
+    call_every(ms(10), secs(100), &clock, || db.acquire().map(|_| sent += 1).is_ok());
+    assert!((10..=250).contains(&sent), "{sent}");
+    clock.advance(secs(3));
+    succeed(&db, 20);
+}
+
+#[test]
 fn a_lone_caller_that_is_stuck_in_each_probe_is_not_taken_for_sparse_traffic() {
     let (clock, db) = (sandbox(), tuned());
     for _ in 0..50 {
@@ -160,6 +170,20 @@ fn a_probe_that_never_ends_loses_its_slot() {
     assert!(refusal(&db).is_open());
     clock.advance(secs(2));
     succeed(&db, 10);
+}
+
+#[cfg(feature = "tokio")]
+#[test]
+fn calls_that_hang_just_after_a_recovery_do_not_block_others_until_their_timeout() {
+    let (clock, db) = (sandbox(), tuned());
+    fail(&db, 5);
+    clock.advance(wait_left(&db));
+    succeed(&db, 1);
+    let hang = || db.guard().timeout(HOUR).call_async(std::future::pending::<Reply>());
+    let _hung = [started(hang()), started(hang())];
+    refusal(&db);
+    clock.advance(secs(3));
+    succeed(&db, 20);
 }
 
 #[test]

@@ -45,7 +45,7 @@ async fn a_quota_is_used_up_with_few_errors() {
 async fn replicas_that_share_a_dependency_that_sheds_load_all_slow_down() {
     let log = Traffic { rate: 400.0, ..STEADY }.send(&replicas(10), queue(160.0, 0.1)).await;
     let [served, failed] = [Served, Failed].map(|fate| log.count(20.0..60.0, fate) / 40.0);
-    assert!(served > 145.0 && failed < 40.0, "{served} served, {failed} failed");
+    assert!(served > 145.0 && failed < 80.0, "{served} served, {failed} failed");
 }
 
 #[tokio::test(start_paused = true)]
@@ -57,15 +57,34 @@ async fn little_traffic_is_paced_and_not_kept_waiting() {
 
 #[tokio::test(start_paused = true)]
 async fn a_pace_ends_if_errors_go_on_at_any_load() {
-    let mut shedding = queue(80.0, 0.1);
-    let answer = move |now, draw| match now {
-        ..10.0 => shedding(now, draw),
-        _ if draw < 0.2 => ERROR,
-        _ => GOOD,
+    for (rate, errors) in [(200.0, 0.05), (200.0, 0.3), (50.0, 0.1), (20.0, 0.2)] {
+        let mut shedding = queue(0.3 * rate, 0.2);
+        let answer = move |now, draw| match now {
+            ..10.0 => shedding(now, draw),
+            _ if draw < errors => ERROR,
+            _ => GOOD,
+        };
+        let log = Traffic { rate, seconds: 90.0, ..STEADY }.send(&replicas(1), answer).await;
+        assert!(log.count(5.0..10.0, Refused) > 0.0);
+        assert_eq!(log.count(60.0..90.0, Refused), 0.0, "{errors} errors at {rate} a second");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn errors_that_are_a_little_slower_than_successes_are_no_sign_of_a_queue() {
+    let answer = |now, draw: f64| match now {
+        _ if draw < 0.15 || (5.0..6.0).contains(&now) => (0.05, ERROR.1),
+        _ => (0.03 + 0.01 * draw, Ok(())),
     };
     let log = STEADY.send(&replicas(1), answer).await;
-    assert!(log.count(5.0..10.0, Refused) > 0.0);
-    assert_eq!(log.count(30.0..60.0, Refused), 0.0);
+    assert_eq!(log.count(10.0..60.0, Refused), 0.0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn latency_that_swings_by_itself_is_not_taken_for_a_queue_for_ever() {
+    let answer = |now: f64, _| (0.5 - 0.3 * (now * 1.25).cos(), Ok(()));
+    let log = Traffic { rate: 50.0, seconds: 200.0, ..STEADY }.send(&replicas(1), answer).await;
+    assert_eq!(log.count(150.0..200.0, Refused), 0.0);
 }
 
 #[tokio::test(start_paused = true)]

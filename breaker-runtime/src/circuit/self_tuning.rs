@@ -16,6 +16,9 @@ const RESULTS_PER_REST: u32 = 20_000;
 /// With more calls than this still hanging past `slow_call`, probes count as using up threads.
 const MANY_HUNG: u32 = 8;
 
+/// This many probes may be dropped soon and simply free their slot. Later ones count as failed.
+const FREE_CANCELLATIONS: u32 = 5;
+
 /// Until the circuit closes, listeners hear that it opened at most once in this time.
 const QUIET_TIME: Duration = Duration::from_secs(30);
 
@@ -30,6 +33,8 @@ pub struct SelfTuningPolicy {
     pub rest: u32,
     /// Calls that were counted as hung, and have not ended.
     hung: u32,
+    /// Calls that were dropped soon during an outage, with no success since.
+    cancelled_probes: u32,
     /// The state that listeners last heard of.
     pub announced: State,
     /// When they last heard that it opened, unless that was by `trip()`.
@@ -44,6 +49,7 @@ impl SelfTuningPolicy {
             failures_in_a_row: 0,
             rest: 0,
             hung: 0,
+            cancelled_probes: 0,
             announced: State::Closed,
             announced_opening: None,
         }
@@ -85,6 +91,7 @@ impl SelfTuningPolicy {
         circumstances: Circumstances,
         now: impl Now,
     ) -> Decision {
+        let is_lost_probe = self.is_in_outage() && !circumstances.dropped_by_refusal;
         let result = match outcome {
             Outcome::Success | Outcome::AcceptedError => CallResult::Success,
             Outcome::Failure(failure) => match failure.kind {
@@ -92,15 +99,23 @@ impl SelfTuningPolicy {
                 FailureKind::Timeout | FailureKind::Slow | FailureKind::Hung => CallResult::Timeout,
             },
             // Otherwise impatient callers could probe a hung dependency without any wait.
-            Outcome::GaveUp { .. } if self.is_in_outage() && !circumstances.dropped_by_refusal => {
+            Outcome::GaveUp { .. } if is_lost_probe => CallResult::Timeout,
+            Outcome::Cancelled if is_lost_probe && self.cancelled_probes >= FREE_CANCELLATIONS => {
                 CallResult::Timeout
             }
-            _ => return self.cancel(number, circumstances.dropped_by_refusal),
+            _ => {
+                self.cancelled_probes +=
+                    u32::from(is_lost_probe && matches!(outcome, Outcome::Cancelled));
+                return self.cancel(number, circumstances.dropped_by_refusal);
+            }
         };
         self.failures_in_a_row = match result {
             CallResult::Success => 0,
             _ => self.failures_in_a_row.saturating_add(1),
         };
+        if result == CallResult::Success {
+            self.cancelled_probes = 0;
+        }
         let Some(tuner) = &mut self.tuner else {
             if self.failures_in_a_row >= FAILURES_TO_START {
                 self.start_tuner(now);

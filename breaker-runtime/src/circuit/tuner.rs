@@ -57,7 +57,7 @@ use std::time::Duration;
 use trend::Trend;
 
 /// A call *lags* if it takes this share of its timeout. A queue can still be stopped from there.
-pub const LAG_SHARE: f64 = 0.21;
+pub const LAG_SHARE: f64 = 0.2;
 /// The tuner ends after this many successes in a row, which is a rare run at 10% errors.
 const SUCCESSES_TO_END: f64 = 50.0;
 /// The failures of a burst come together, so the run must also cover this many bursts.
@@ -73,7 +73,7 @@ const SENT_MEMORY: f64 = 40.0;
 /// The rate of answers covers fewer, to follow a capacity that has just fallen.
 const SERVED_MEMORY: f64 = 17.0;
 /// The rate of accepted calls also covers this time, which is longer than most quotas' periods.
-const ACCEPTED_TIME: f64 = 3.0;
+const ACCEPTED_TIME: f64 = 2.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallResult {
@@ -131,6 +131,8 @@ struct History {
     timeouts: u32,
     /// Whether the last failure was a timeout.
     timed_out: bool,
+    /// Whether the last failure that was timed came back from the call, and was not cut off.
+    failures_return: bool,
     last_success: f64,
     wait_end: f64,
     /// When latency first suggested a queue, if no call has timed out since.
@@ -217,6 +219,8 @@ impl Tuner {
     /// Gives the number of a call that may start, which is never 0. The circuit is not open.
     /// A call that is nested in an admitted one is part of it, and always starts.
     pub fn admit(&mut self, timeout: Option<Duration>, is_nested: bool) -> Option<u32> {
+        // The circuit is half-open in both stages, so this decision changes nothing for it.
+        self.check_for_false_alarm();
         self.forget_stale_limits();
         let closeness = self.arrivals.record(self.now, self.calls.count() == 0.0);
         let has_room = match self.stage {
@@ -283,7 +287,7 @@ impl Tuner {
             }
             (Stage::Watching, _) => self.watch(call, result),
             (Stage::Probing { late_lead: Some(lead) }, _) if is_late => {
-                self.check_for_false_alarm(lead, is_success)
+                self.count_late_result(lead, is_success)
             }
             (Stage::Probing { .. }, Some(call)) if is_success => self.resume(call),
             (Stage::Probing { .. }, Some(call)) => self.fail_probe(call, result, strands_thread),
@@ -334,10 +338,11 @@ impl Tuner {
             return result;
         }
         self.accepted.retract();
+        self.history.failures_return = result == CallResult::Error;
         if self.latency.record_failure(took) || result == CallResult::Timeout {
             return CallResult::Timeout;
         }
-        self.shedding.record_error(call);
+        self.shedding.record_error(call, self.calls.newest_success);
         result
     }
 
@@ -364,7 +369,7 @@ impl Tuner {
         self.history.calm_successes += 1.0;
         self.outage.record_result(true);
         if self.history.calm_successes >= SUCCESSES_TO_END {
-            self.shedding.forget_futile_tries();
+            self.shedding.forget_paces();
         }
     }
 }

@@ -19,14 +19,6 @@ pub struct Call {
     pub earned: f64,
 }
 
-impl Call {
-    /// How long after this call another may start beside it. Without a timeout, each might hang a
-    /// thread for good, so the next one must wait until this one is lost.
-    pub fn overlap(self, with_timeout: f64) -> f64 {
-        if self.timeout.is_some() { with_timeout } else { SLOT_LIFETIME }
-    }
-}
-
 /// Calls are numbered from 1, in the order in which they start.
 #[derive(Debug)]
 pub struct Calls {
@@ -106,5 +98,17 @@ impl Calls {
 
     fn newer_than(&self, number: u32) -> impl DoubleEndedIterator<Item = &Call> {
         self.in_flight.range((Excluded(number), Unbounded)).map(|(_, call)| call)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_from_before_the_numbers_wrapped_is_late() {
+        let mut calls = Calls::after(u32::MAX - 1);
+        let [old, new] = [(); 2].map(|()| calls.start(Call::default()));
+        assert_eq!((calls.is_late(old), calls.is_late(new)), (true, false));
     }
 }

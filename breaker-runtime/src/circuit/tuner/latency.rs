@@ -8,22 +8,22 @@ const MEMORY: f64 = 10.0;
 const LEVEL_SPAN: f64 = 0.12;
 /// The front covers so many calls and this share of a round trip, so that one straggler does not
 /// move it far.
-const FRONT_MEMORY: f64 = 1.4;
-const FRONT_SPAN: f64 = 0.03;
+const FRONT_MEMORY: f64 = 1.6;
+const FRONT_SPAN: f64 = 0.022;
 /// The disorder covers this many calls, so that it shows soon after a dependency turns slow.
-const DISORDER_MEMORY: f64 = 4.0;
+const DISORDER_MEMORY: f64 = 2.7;
 /// A queue may take latency to this share of the timeout. The rest is room for slow calls, and
 /// for replicas that raise their limits at the same moment.
-const QUEUE_SHARE: f64 = 0.44;
+const QUEUE_SHARE: f64 = 0.46;
 /// A queue delays all calls alike, so jitter shows latency that is not a queue. The target rises
 /// by this multiple of it.
-const JITTER_EXCUSED: f64 = 1.6;
+const JITTER_EXCUSED: f64 = 1.0;
 /// A queue that fills and empties causes jitter too, but then some calls are quick. So the target
 /// rises by no more than this share of what the quicker calls take.
-const QUICK_EXCUSED: f64 = 0.47;
+const QUICK_EXCUSED: f64 = 0.26;
 /// A queue keeps calls in order, so the target may instead rise by this multiple of the disorder,
 /// up to this share of the mean.
-const DISORDER_EXCUSED: f64 = 2.2;
+const DISORDER_EXCUSED: f64 = 1.3;
 const MOST_EXCUSED: f64 = 0.8;
 /// A rise of less than this share of the timeout says nothing about why calls time out.
 const RISEN_SHARE: f64 = 0.025;
@@ -36,12 +36,12 @@ const TIMEOUT_ROOM: f64 = 2.5;
 /// Two failures whose times differ by less than this share were cut off by the same timer.
 const SAME_TIMER: f64 = 0.05;
 /// After a recent hang, a call is overdue at this multiple of the usual latency.
-const WARY_FACTOR: f64 = 2.4;
+const WARY_FACTOR: f64 = 1.8;
 /// This share of the timeout is added, so that a hiccup in quick calls is no stall.
 const HICCUP: f64 = 0.03;
 /// Otherwise it takes this multiple, and this share of the timeout. If latencies are spread, then
 /// a dependency that has turned so slow makes many calls time out anyway.
-const OVERDUE_FACTOR: f64 = 3.0;
+const OVERDUE_FACTOR: f64 = 2.2;
 const PATIENCE_SHARE: f64 = 0.66;
 /// Latencies count as spread if so many answers have shown a jitter of this share of the mean.
 const SPREAD_SAMPLES: f64 = 20.0;
@@ -67,6 +67,7 @@ pub struct Latency {
     slowest_success: Option<f64>,
     /// How long the last failure took.
     pub of_failure: f64,
+    pub slowest_failure: f64,
     /// A timeout inside the guarded call, such as an HTTP client's own.
     inner_timeout: Option<f64>,
 }
@@ -101,6 +102,7 @@ impl Latency {
     /// Says if it looks like a timeout: as long as the failure before, and longer than any success.
     pub fn record_failure(&mut self, took: f64) -> bool {
         let before = std::mem::replace(&mut self.of_failure, took);
+        self.slowest_failure = self.slowest_failure.max(took);
         let is_slowest =
             took > self.slowest_success.unwrap_or(0.0).max(TIMEOUT_ROOM * self.fastest);
         let is_timeout = is_slowest && (took - before).abs() < SAME_TIMER * took;

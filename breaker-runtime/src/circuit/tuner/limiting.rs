@@ -15,9 +15,9 @@ const SUCCESSES_TO_LIFT: f64 = 50.0;
 /// After this long with no call, what was learnt of an overload or an outage is out of date.
 const SHELF_LIFE: f64 = 30.0;
 /// A limit binds if it has refused a call in the last round trip, or so few calls before.
-const BINDING_CALLS: f64 = 3.5;
+const BINDING_CALLS: f64 = 4.7;
 /// Some calls hang at any load. One timeout alone lowers the limit only at this share of the target.
-const FULL_QUEUE: f64 = 0.57;
+const FULL_QUEUE: f64 = 0.42;
 /// Calls that hang may hold every slot. So one more may start after this time, as a probe does.
 const LONGEST_PAUSE: f64 = 3.0;
 /// A success that takes this multiple of the deadline shows that a client's timeout was misread.
@@ -27,7 +27,7 @@ const RELAPSE_TIME: f64 = 2.3;
 const RELAPSE_ROUNDS: f64 = 2.1;
 /// The first pace is the rate of calls that were accepted. An outage may have lowered that, so it
 /// is at least this share of those sent.
-const LOWEST_FIRST_PACE: f64 = 0.36;
+const LOWEST_FIRST_PACE: f64 = 0.43;
 
 /// Starting and ending.
 impl Tuner {
@@ -89,7 +89,7 @@ impl Tuner {
     }
 
     pub(super) fn spend_credit(&mut self, call: Call) {
-        self.next_probe = self.now + call.overlap(LONGEST_PAUSE);
+        self.next_probe = self.now + self.overlap(call, LONGEST_PAUSE);
         self.credit = (self.credit - 1.0).max(0.0);
         let Some(pace) = &mut self.pace else { return };
         pace.record_start(self.latency.of_failure);
@@ -180,7 +180,7 @@ impl Tuner {
         pace.record_error(self.now);
         if pace.is_futile() {
             self.end_pace(PaceEnd::Futile);
-        } else if pace.has_expired() {
+        } else if pace.has_expired(self.shedding.has_expired) {
             self.end_pace(PaceEnd::Expired);
         }
         if self.pace.is_none() {

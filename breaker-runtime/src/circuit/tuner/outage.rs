@@ -7,7 +7,7 @@ const LONGEST_WAIT: f64 = 20.0;
 /// The shortest wait, and the least by which waits grow, so that 100 s see under 250 probes.
 pub const SHORTEST_STEP: f64 = 0.005;
 /// A step is at least this many calls long, so that thin traffic wastes few calls on probes.
-const CALLS_PER_STEP: f64 = 4.0;
+const CALLS_PER_STEP: f64 = 5.0;
 /// Waits stop growing where wasted probes cost as much as a late recovery. For an outage of about
 /// half this length, that is at the square root of this time multiplied by the gap between calls.
 const USUAL_OUTAGE: f64 = 130.0;

@@ -1,6 +1,7 @@
 //! Waits, probes, and lets calls flow again once a probe has succeeded.
 
 use super::budget::SMALLEST_BUDGET;
+use super::calls::SLOT_LIFETIME;
 use super::outage::SHORTEST_STEP;
 use super::shedding::PaceEnd;
 use super::{Call, CallResult, Decision, Stage, Trend, Tuner};
@@ -9,11 +10,11 @@ use std::time::Duration;
 /// A probe with a long timeout must not delay the next one by more than this.
 const PROBE_OVERLAP: f64 = 0.73;
 /// A good probe may be luck, so a few failures after it open the circuit again.
-const BUDGET_AFTER_PROBE: f64 = 0.56;
+const BUDGET_AFTER_PROBE: f64 = 0.25;
 /// In a real outage, late successes do not gain such a lead before the next call comes.
 const PROOF_OF_FALSE_ALARM: f64 = 8.0;
-/// One error seldom takes this many times as long as another.
-const PROMISING_PROBE: f64 = 1.9;
+/// An error seldom takes this many times as long as the slowest before it.
+const PROMISING_PROBE: f64 = 1.2;
 
 impl Tuner {
     /// Opens for a reason from outside, for `wait` or else for the tuner's own next wait.
@@ -50,7 +51,14 @@ impl Tuner {
         if self.calls.count_fresh() > 0.0 && self.now >= self.next_probe {
             self.outage.record_wait();
         }
-        self.next_probe = self.now + self.wait().max(probe.overlap(PROBE_OVERLAP));
+        self.next_probe = self.now + self.wait().max(self.overlap(probe, PROBE_OVERLAP));
+    }
+
+    /// How long after `call` another may start beside it. If nothing ends a call that hangs, each
+    /// might take a thread for good, so the next must wait until this one is lost.
+    pub(super) fn overlap(&self, call: Call, usual: f64) -> f64 {
+        let ends_itself = self.history.failures_return && self.latency.deadline(call).is_some();
+        if call.timeout.is_some() || ends_itself { usual } else { SLOT_LIFETIME }
     }
 
     pub(super) fn fail_probe(
@@ -75,17 +83,24 @@ impl Tuner {
         decision
     }
 
-    /// The errors of a burst can open the circuit before its successes have had time to return.
-    pub(super) fn check_for_false_alarm(&mut self, lead: f64, is_success: bool) -> Decision {
+    /// Takes the result of a call that was in flight when the circuit opened.
+    pub(super) fn count_late_result(&mut self, lead: f64, is_success: bool) -> Decision {
         let lead = if is_success { lead + 1.0 } else { (lead - 1.0).max(0.0) };
         self.stage = Stage::Probing { late_lead: Some(lead) };
-        // Errors return first, so late successes follow a real outage too. They count only if no
-        // call has come since, or if a probe has already lasted much longer than an error does.
-        let error_time = self.latency.of_failure;
+        self.check_for_false_alarm()
+    }
+
+    /// The errors of a burst can open the circuit before its successes have had time to return.
+    pub(super) fn check_for_false_alarm(&mut self) -> Decision {
+        let Stage::Probing { late_lead: Some(lead) } = self.stage else { return Decision::Stay };
+        // Errors return first, so late successes follow a real outage too. They count only if
+        // calls have stopped coming, or if a probe has already lasted longer than any error.
+        let has_probed = !self.calls.is_late(self.calls.last_number);
+        let is_idle = !has_probed && self.now > self.history.wait_end + SHORTEST_STEP;
+        let error_time = self.latency.slowest_failure;
         let is_promising = |probe: &Call| self.now - probe.start > PROMISING_PROBE * error_time;
         let looks_up = error_time > 0.0 && self.calls.fresh().next().is_some_and(is_promising);
-        let has_probed = !self.calls.is_late(self.calls.last_number);
-        if lead < PROOF_OF_FALSE_ALARM || (has_probed && !looks_up && !self.history.timed_out) {
+        if lead < PROOF_OF_FALSE_ALARM || !(is_idle || looks_up || self.history.timed_out) {
             return Decision::Stay;
         }
         self.outage.end();

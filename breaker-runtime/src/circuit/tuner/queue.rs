@@ -6,33 +6,33 @@ use super::doubt::Doubt;
 use super::latency::Latency;
 
 /// How strongly the limit follows a latency below the target, and one above it.
-const RISE: f64 = 0.6;
-const CUT: f64 = 1.0;
+const RISE: f64 = 0.75;
+const CUT: f64 = 1.7;
 /// A replica with few calls in flight hears of the queue late, and has little effect on it. Many
 /// such replicas would oscillate together, so they steer only this strongly.
-const THIN_RISE: f64 = 0.069;
-const THIN_CUT: f64 = 0.072;
+const THIN_RISE: f64 = 0.087;
+const THIN_CUT: f64 = 0.053;
 /// At this limit, steering is half way between the two.
-const THIN_LIMIT: f64 = 7.5;
+const THIN_LIMIT: f64 = 6.6;
 /// While the latency stays on one side of the target, steering doubles in so many round trips.
-const ROUNDS_TO_DOUBLE_RISE: f64 = 1.4;
-const ROUNDS_TO_DOUBLE_CUT: f64 = 2.4;
+const ROUNDS_TO_DOUBLE_RISE: f64 = 1.8;
+const ROUNDS_TO_DOUBLE_CUT: f64 = 2.6;
 /// A latency within this share of the target does not speed up the rise.
-const NEAR_TARGET: f64 = 0.11;
+const NEAR_TARGET: f64 = 0.16;
 /// A round trip above the target leaves this share of that speed-up.
-const SPEED_KEPT: f64 = 0.13;
+const SPEED_KEPT: f64 = 0.23;
 /// The largest changes. More would overshoot, since results come a round trip late.
-const LARGEST_RISE: f64 = 0.6;
-const LARGEST_CUT: f64 = 0.18;
+const LARGEST_RISE: f64 = 0.9;
+const LARGEST_CUT: f64 = 0.48;
 /// The cut for a round trip of timeouts.
-const TIMEOUT_CUT: f64 = 0.32;
+const TIMEOUT_CUT: f64 = 0.34;
 /// The limit allows at least this many calls a second, so that it can still learn.
 const LOWEST_RATE: f64 = 0.5;
 /// The spacing assumes this many more calls at the target, so that it never divides by zero.
 const ASSUMED_CALLS: f64 = 0.02;
 /// Calls come at random, so they may run ahead of the rate by so many, and this share of the limit.
-const BURST_CALLS: f64 = 1.5;
-const BURST_SHARE: f64 = 0.81;
+const BURST_CALLS: f64 = 1.2;
+const BURST_SHARE: f64 = 0.83;
 /// Each unit of [`Doubt`] adds this rise, so that a limit with no queue behind it is soon outgrown.
 const RISE_FOR_DOUBT: f64 = 0.05;
 

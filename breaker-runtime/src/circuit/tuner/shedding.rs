@@ -9,17 +9,17 @@ use std::collections::BinaryHeap;
 /// Half the mean closeness of calls that a full queue turns away. For scattered errors it is 0.
 const CHANCE_CLOSENESS: f64 = 0.24;
 /// Scattered errors come in runs that are shorter than this, on average.
-const CHANCE_RUN_LENGTH: f64 = 2.4;
+const CHANCE_RUN_LENGTH: f64 = 2.2;
 /// A run counts for no more errors than this, so that one outage proves nothing.
 const LONGEST_RUN: f64 = 6.3;
 /// Runs are forgotten in about this time, so that blips far apart prove nothing either.
 const RUN_MEMORY: f64 = 15.0;
 /// Scattered errors very seldom reach these scores.
-const PROOF_OF_CROWDING: f64 = 15.0;
+const PROOF_OF_CROWDING: f64 = 13.0;
 const PROOF_OF_RUNS: f64 = 9.3;
 const PROOF_OF_PROBES: f64 = 4.5;
-/// When a pace expires, two scores start at this share of a proof. Together they fall just short.
-const HEAD_START: f64 = 0.68;
+/// When a pace expires, the signs start at this share of a proof. Together they fall just short.
+const HEAD_START: f64 = 0.6;
 /// A long outage has no success to put its errors in order. More than so many are dropped.
 const MOST_ERRORS: usize = 1024;
 /// A sample has this many calls. Replicas with equal traffic fill theirs at about the same time,
@@ -50,6 +50,8 @@ pub struct Shedding {
     /// The numbers of the failed calls that started after the newest success.
     errors: BinaryHeap<Reverse<u32>>,
     futile_tries: i32,
+    /// Whether the last pace expired, and errors have gone on since.
+    pub has_expired: bool,
 }
 
 #[derive(Debug, Default)]
@@ -73,9 +75,10 @@ struct Sample {
 }
 
 impl Shedding {
-    pub fn record_error(&mut self, call: Call) {
+    pub fn record_error(&mut self, call: Call, newest_success: u32) {
         self.signs.crowding = (self.signs.crowding + call.closeness - CHANCE_CLOSENESS).max(0.0);
-        if self.errors.len() < MOST_ERRORS {
+        // An error that a later success has overtaken was already counted as a call in flight.
+        if call.number > newest_success && self.errors.len() < MOST_ERRORS {
             self.errors.push(Reverse(call.number));
         }
     }
@@ -84,7 +87,7 @@ impl Shedding {
         self.signs.good_probes = if is_success { self.signs.good_probes + 1.0 } else { 0.0 };
     }
 
-    /// Errors return before successes. So they are put back in the order of their calls, each time
+    /// Errors often return before successes. So they are put back in the order of their calls, each time
     /// that the newest success moves on. It is now `number`, and was `passed` calls earlier.
     pub fn record_newest_success(&mut self, number: u32, passed: u32, now: f64) {
         let mut errors = 0.0;
@@ -112,6 +115,7 @@ impl Shedding {
     /// Forgets the signs, which a pace has hidden while it lasted.
     pub fn start_over(&mut self, end: PaceEnd) {
         self.signs = Signs::default();
+        self.has_expired = matches!(end, PaceEnd::Expired);
         match end {
             PaceEnd::Needless => {}
             PaceEnd::Futile => self.futile_tries = self.futile_tries.saturating_add(1),
@@ -122,8 +126,8 @@ impl Shedding {
         }
     }
 
-    pub fn forget_futile_tries(&mut self) {
-        self.futile_tries = 0;
+    pub fn forget_paces(&mut self) {
+        (self.futile_tries, self.has_expired) = (0, false);
     }
 
     /// Adds one success, and the errors that came before it.
@@ -136,7 +140,8 @@ impl Shedding {
         let is_full = sample.calls > SAMPLE_CALLS * SAMPLE_GROWTH.powi(self.futile_tries);
         if is_clean || is_full {
             let Sample { calls, errors, .. } = std::mem::take(sample);
-            let most = SCATTERED_SHARE * calls + SAMPLE_MARGIN * calls.sqrt();
+            let to_prove = if self.has_expired { 1.0 - HEAD_START } else { 1.0 };
+            let most = SCATTERED_SHARE * calls + to_prove * SAMPLE_MARGIN * calls.sqrt();
             self.signs.has_many_errors = is_full && errors > most;
         }
     }

@@ -11,7 +11,7 @@ const LEAST_SLOPE: f64 = 0.09;
 /// Latency rises as fast as time passes only among calls that started together.
 const STEEPEST_SLOPE: f64 = 0.98;
 /// A step is at least this share of the timeout high, since a smaller one is no danger.
-const LEAST_RISE: f64 = 0.0066;
+const LEAST_RISE: f64 = 0.005;
 /// It must also stand out from the noise, by this factor.
 const NOISE_FACTOR: f64 = 2.5;
 /// The noise is taken over this many answers, so that it soon forgets a jump.

@@ -10,14 +10,14 @@ const MOST_ROOM_FOR_OVERLAP: f64 = 36.0;
 /// The failures of several bursts can return together, so bursts add this many times their size.
 const ROOM_FOR_BURSTS: f64 = 3.0;
 /// A quota's errors come in a run. So a pace adds room for the calls of this time.
-const ROOM_FOR_PACE: f64 = 0.17;
+const ROOM_FOR_PACE: f64 = 0.31;
 /// The dependency has *stalled* if calls are overdue and no later one has been answered. It takes
 /// more of them than this and the budget's size together, so that scattered hangs are no stall.
 const STALLED_CALLS: f64 = 1.5;
 /// Nothing may have succeeded for this share of their wait, since a burst is answered in order.
 const SILENT_SHARE: f64 = 0.1;
 /// Once a call has timed out, others are overdue after this share of their timeout.
-const OVERDUE_SHARE: f64 = 0.77;
+const OVERDUE_SHARE: f64 = 0.7;
 /// A first limit allows this share of the rate of answers, so that the queue drains.
 const DRAINING_SHARE: f64 = 0.9;
 /// Latency that swings by itself looks like a queue. If no call times out for this long, latency
