@@ -8,12 +8,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 const USAGE: &str =
-    "Options: --first-seed N (default 1000), --generated N (default 96), --chart FILE";
+    "Options: --first-seed N (default 1000000), --generated N (default 96), --chart FILE";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments = pico_args::Arguments::from_env();
-    // The tuner's constants were chosen on seeds below 1000.
-    let first_seed: u64 = arguments.opt_value_from_str("--first-seed")?.unwrap_or(1000);
+    // The tuner's constants were chosen on seeds below a million.
+    let first_seed: u64 = arguments.opt_value_from_str("--first-seed")?.unwrap_or(1_000_000);
     let generated: usize = arguments.opt_value_from_str("--generated")?.unwrap_or(96);
     let chart_file: Option<PathBuf> = arguments.opt_value_from_str("--chart")?;
     if let Some(unknown) = arguments.finish().first() {

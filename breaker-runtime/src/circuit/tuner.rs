@@ -342,7 +342,7 @@ impl Tuner {
         if self.latency.record_failure(took) || result == CallResult::Timeout {
             return CallResult::Timeout;
         }
-        self.shedding.record_error(call, self.calls.newest_success);
+        self.shedding.record_error(call, self.calls.newest_success, self.sent.per_second());
         result
     }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 /// A probe with a long timeout must not delay the next one by more than this.
 const PROBE_OVERLAP: f64 = 0.73;
 /// A good probe may be luck, so a few failures after it open the circuit again.
-const BUDGET_AFTER_PROBE: f64 = 0.25;
+const BUDGET_AFTER_PROBE: f64 = 0.35;
 /// In a real outage, late successes do not gain such a lead before the next call comes.
 const PROOF_OF_FALSE_ALARM: f64 = 8.0;
 /// An error seldom takes this many times as long as the slowest before it.

@@ -8,6 +8,8 @@ use std::collections::BinaryHeap;
 
 /// Half the mean closeness of calls that a full queue turns away. For scattered errors it is 0.
 const CHANCE_CLOSENESS: f64 = 0.24;
+/// More calls give chance more tries. So at this rate an error counts half, and less above it.
+const BUSY_RATE: f64 = 500.0;
 /// Scattered errors come in runs that are shorter than this, on average.
 const CHANCE_RUN_LENGTH: f64 = 2.2;
 /// A run counts for no more errors than this, so that one outage proves nothing.
@@ -15,7 +17,7 @@ const LONGEST_RUN: f64 = 6.3;
 /// Runs are forgotten in about this time, so that blips far apart prove nothing either.
 const RUN_MEMORY: f64 = 15.0;
 /// Scattered errors very seldom reach these scores.
-const PROOF_OF_CROWDING: f64 = 13.0;
+const PROOF_OF_CROWDING: f64 = 12.0;
 const PROOF_OF_RUNS: f64 = 9.3;
 const PROOF_OF_PROBES: f64 = 4.5;
 /// When a pace expires, the signs start at this share of a proof. Together they fall just short.
@@ -75,8 +77,11 @@ struct Sample {
 }
 
 impl Shedding {
-    pub fn record_error(&mut self, call: Call, newest_success: u32) {
-        self.signs.crowding = (self.signs.crowding + call.closeness - CHANCE_CLOSENESS).max(0.0);
+    /// `rate` is that of the calls that are sent.
+    pub fn record_error(&mut self, call: Call, newest_success: u32, rate: f64) {
+        let weight = 1.0 / (1.0 + (rate / BUSY_RATE).sqrt());
+        self.signs.crowding =
+            (self.signs.crowding + weight * (call.closeness - CHANCE_CLOSENESS)).max(0.0);
         // An error that a later success has overtaken was already counted as a call in flight.
         if call.number > newest_success && self.errors.len() < MOST_ERRORS {
             self.errors.push(Reverse(call.number));
