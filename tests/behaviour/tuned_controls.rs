@@ -187,6 +187,17 @@ fn calls_that_hang_just_after_a_recovery_do_not_block_others_until_their_timeout
 }
 
 #[test]
+fn errors_of_equal_length_do_not_let_probes_without_a_timeout_pile_up() {
+    let (clock, db, mut hung) = (sandbox(), tuned(), Vec::new());
+    while let Ok(permit) = db.acquire() {
+        clock.advance(ms(2));
+        permit.failure();
+    }
+    call_every(ms(10), secs(25), &clock, || db.acquire().map(|permit| hung.push(permit)).is_ok());
+    assert_eq!(hung.len(), 2);
+}
+
+#[test]
 fn probes_that_hang_their_threads_for_good_become_rare() {
     let (clock, db) = (sandbox(), Breaker::builder("hung").slow_call(secs(1)).build().unwrap());
     let mut hung = Vec::new();

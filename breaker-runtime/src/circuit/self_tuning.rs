@@ -91,7 +91,7 @@ impl SelfTuningPolicy {
         circumstances: Circumstances,
         now: impl Now,
     ) -> Decision {
-        let is_lost_probe = self.is_in_outage() && !circumstances.dropped_by_refusal;
+        let is_wasted_probe = self.is_in_outage() && !circumstances.dropped_by_refusal;
         let result = match outcome {
             Outcome::Success | Outcome::AcceptedError => CallResult::Success,
             Outcome::Failure(failure) => match failure.kind {
@@ -99,13 +99,15 @@ impl SelfTuningPolicy {
                 FailureKind::Timeout | FailureKind::Slow | FailureKind::Hung => CallResult::Timeout,
             },
             // Otherwise impatient callers could probe a hung dependency without any wait.
-            Outcome::GaveUp { .. } if is_lost_probe => CallResult::Timeout,
-            Outcome::Cancelled if is_lost_probe && self.cancelled_probes >= FREE_CANCELLATIONS => {
+            Outcome::GaveUp { .. } if is_wasted_probe => CallResult::Timeout,
+            Outcome::Cancelled
+                if is_wasted_probe && self.cancelled_probes >= FREE_CANCELLATIONS =>
+            {
                 CallResult::Timeout
             }
             _ => {
                 self.cancelled_probes +=
-                    u32::from(is_lost_probe && matches!(outcome, Outcome::Cancelled));
+                    u32::from(is_wasted_probe && matches!(outcome, Outcome::Cancelled));
                 return self.cancel(number, circumstances.dropped_by_refusal);
             }
         };

@@ -17,7 +17,7 @@ const MOVE_SHARE: f64 = 0.03;
 const MOVE_FACTOR: f64 = 3.0;
 /// Below this share of the target, jitter is a queue that fills and empties. Above, it is noise.
 const HIGH_LATENCY: f64 = 0.8;
-/// A cut that did not move it adds more doubt: this multiple of the share that was cut.
+/// A cut that did not move the latency adds more doubt: this multiple of the share that was cut.
 const CUT_DOUBT: f64 = 6.0;
 /// A move by a whole timeout would take this much off the doubt, so a real queue is seldom tested.
 const MOVE_EVIDENCE: f64 = 50.0;

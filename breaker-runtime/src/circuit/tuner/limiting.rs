@@ -16,7 +16,8 @@ const SUCCESSES_TO_LIFT: f64 = 50.0;
 const SHELF_LIFE: f64 = 30.0;
 /// A limit binds if it has refused a call in the last round trip, or so few calls before.
 const BINDING_CALLS: f64 = 4.7;
-/// Some calls hang at any load. One timeout alone lowers the limit only at this share of the target.
+/// Some calls hang at any load. So one timeout alone lowers the limit only if the latency is at
+/// least this share of the target.
 const FULL_QUEUE: f64 = 0.42;
 /// Calls that hang may hold every slot. So one more may start after this time, as a probe does.
 const LONGEST_PAUSE: f64 = 3.0;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 /// A probe with a long timeout must not delay the next one by more than this.
 const PROBE_OVERLAP: f64 = 0.73;
-/// A good probe may be luck, so a few failures after it open the circuit again.
+/// A good probe may be luck, so the budget after it is small, and failures soon open again.
 const BUDGET_AFTER_PROBE: f64 = 0.35;
 /// In a real outage, late successes do not gain such a lead before the next call comes.
 const PROOF_OF_FALSE_ALARM: f64 = 8.0;
@@ -57,7 +57,9 @@ impl Tuner {
     /// How long after `call` another may start beside it. If nothing ends a call that hangs, each
     /// might take a thread for good, so the next must wait until this one is lost.
     pub(super) fn overlap(&self, call: Call, usual: f64) -> f64 {
-        let ends_itself = self.history.failures_return && self.latency.deadline(call).is_some();
+        let longest = self.calls.fresh().next().map_or(0.0, |oldest| self.now - oldest.start);
+        let ends_itself = self.history.failures_return
+            && self.latency.deadline(call).is_some_and(|deadline| longest <= deadline);
         if call.timeout.is_some() || ends_itself { usual } else { SLOT_LIFETIME }
     }
 
