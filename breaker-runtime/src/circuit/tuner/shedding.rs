@@ -24,7 +24,7 @@ const PROOF_OF_PROBES: f64 = 4.5;
 const HEAD_START: f64 = 0.6;
 /// A long outage has no success to put its errors in order. More than so many are dropped.
 const MOST_ERRORS: usize = 1024;
-/// A sample has this many calls. Replicas with equal traffic fill theirs at about the same time,
+/// A sample has at least this many calls. Replicas with equal traffic fill theirs at about the same time,
 /// so that all of them slow down, and none gains from the others.
 const SAMPLE_CALLS: f64 = 100.0;
 /// Each time that a pace has not helped, the next sample is this many times as large.
@@ -32,9 +32,9 @@ const SAMPLE_GROWTH: f64 = 4.0;
 /// After this many successes in a row, errors are clearly few, and the sample starts again.
 const CLEAN_STRETCH: f64 = 13.0;
 /// More errors than this share are too many to ignore.
-const SCATTERED_SHARE: f64 = 0.33;
-/// They must exceed it by this multiple of the root of the calls. That is over three deviations.
-const SAMPLE_MARGIN: f64 = 1.6;
+const SCATTERED_SHARE: f64 = 0.41;
+/// They must exceed it by this multiple of the root of the calls, which is about two deviations.
+const SAMPLE_MARGIN: f64 = 0.9;
 
 #[derive(Clone, Copy, Debug)]
 pub enum PaceEnd {
@@ -143,11 +143,13 @@ impl Shedding {
             if errors > 0.0 { 0.0 } else { sample.successes_in_a_row + 1.0 };
         let is_clean = sample.errors == 0.0 || sample.successes_in_a_row > CLEAN_STRETCH;
         let is_full = sample.calls > SAMPLE_CALLS * SAMPLE_GROWTH.powi(self.futile_tries);
-        if is_clean || is_full {
-            let Sample { calls, errors, .. } = std::mem::take(sample);
-            let to_prove = if self.has_expired { 1.0 - HEAD_START } else { 1.0 };
-            let most = SCATTERED_SHARE * calls + to_prove * SAMPLE_MARGIN * calls.sqrt();
-            self.signs.has_many_errors = is_full && errors > most;
+        let excess = sample.errors - SCATTERED_SHARE * sample.calls;
+        let to_prove = if self.has_expired { 1.0 - HEAD_START } else { 1.0 };
+        let is_proof = excess > to_prove * SAMPLE_MARGIN * sample.calls.sqrt();
+        self.signs.has_many_errors = is_full && is_proof;
+        // A sample that has too many errors, but no proof of that yet, goes on growing.
+        if is_clean || (is_full && excess < 0.0) {
+            *sample = Sample::default();
         }
     }
 }
